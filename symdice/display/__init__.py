@@ -1,0 +1,1 @@
+"""Tables, LaTeX, plots and export of plain values."""

@@ -1,0 +1,1 @@
+"""Closed forms: SymPy in, SymPy out."""

@@ -1,0 +1,144 @@
+"""Symbolic counts: polynomials over ZZ in the factors of the user's own weights.
+
+``p`` and ``1 - p`` are separate generators, so a probability stays a sum of terms
+``C * p**i * (1 - p)**j``. That reads better than its expansion and has fewer terms.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import lru_cache
+from math import lcm
+from typing import Any
+
+from sympy import ZZ, Expr, Integer, Mul, S, default_sort_key, factor, together
+from sympy.polys.rings import PolyElement, PolyRing
+
+from symdice.kernels.counts import Counts, Ways
+
+
+@lru_cache(maxsize=256)
+def _ring(generators: frozenset[Expr]) -> PolyRing:
+    return PolyRing(sorted(generators, key=default_sort_key), ZZ)
+
+
+class Weight:
+    """A polynomial that moves to a larger ring when it meets new generators."""
+
+    __slots__ = ("poly",)
+
+    def __init__(self, poly: PolyElement) -> None:
+        self.poly = poly
+
+    def _with(self, other: Ways) -> tuple[PolyElement, Any]:
+        if not isinstance(other, Weight):
+            return self.poly, other
+        if other.poly.ring is self.poly.ring:
+            return self.poly, other.poly
+        ring = _ring(frozenset(self.poly.ring.symbols + other.poly.ring.symbols))
+        return self.poly.set_ring(ring), other.poly.set_ring(ring)
+
+    def __add__(self, other: Ways) -> Weight:
+        a, b = self._with(other)
+        return Weight(a + b)
+
+    def __sub__(self, other: Ways) -> Weight:
+        a, b = self._with(other)
+        return Weight(a - b)
+
+    def __mul__(self, other: Ways) -> Weight:
+        a, b = self._with(other)
+        return Weight(a * b)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __rsub__(self, other: Ways) -> Weight:
+        return -self + other
+
+    def __neg__(self) -> Weight:
+        return Weight(-self.poly)
+
+    def __pow__(self, exponent: int) -> Weight:
+        return Weight(self.poly**exponent if exponent else self.poly.ring.one)
+
+    def __bool__(self) -> bool:
+        return bool(self.poly)
+
+    def __eq__(self, other: object) -> bool:
+        return not self - other
+
+    def __len__(self) -> int:
+        """Return the number of terms."""
+        return len(self.poly)
+
+    @property
+    def generators(self) -> tuple[Expr, ...]:
+        """The factors that this is a polynomial in."""
+        return self.poly.ring.symbols
+
+
+def _factors(weight: Expr) -> tuple[Expr, dict[Expr, int]]:
+    """Split a weight into a rational number and powers of generators."""
+    number, powers = S.One, dict[Expr, int]()
+    for part in Mul.make_args(weight):
+        base, exponent = part.as_base_exp()
+        if part.is_Rational:
+            number *= part
+        elif exponent.is_Integer:
+            powers[base] = int(exponent)
+        else:
+            powers[part] = 1
+    return number, powers
+
+
+def counts_of(weights: Mapping[int, Expr]) -> Counts:
+    """Clear the denominators of exact weights.
+
+    >>> counts_of({0: S(4) / 5, 1: S(1) / 5})
+    {0: 4, 1: 1}
+    """
+    if all(w.is_Rational for w in weights.values()):
+        scale = lcm(*(w.q for w in weights.values()))
+        return {v: w.p * (scale // w.q) for v, w in sorted(weights.items()) if w.p}
+    parts = {v: _factors(w) for v, w in sorted(weights.items()) if w != 0}
+    scale = lcm(*(number.q for number, _ in parts.values()))
+    ring = _ring(frozenset(base for _, powers in parts.values() for base in powers))
+    least = [min(0, *(powers.get(g, 0) for _, powers in parts.values())) for g in ring.symbols]
+    counts = {}
+    for outcome, (number, powers) in parts.items():
+        monomial = tuple(powers.get(g, 0) - low for g, low in zip(ring.symbols, least, strict=True))
+        counts[outcome] = Weight(ring.term_new(monomial, int(number * scale)))
+    return counts
+
+
+def as_expr(ways: Ways) -> Expr:
+    """Return a count as a SymPy expression."""
+    return ways.poly.as_expr() if isinstance(ways, Weight) else Integer(ways)
+
+
+def collapsed(ways: Ways) -> Expr:
+    """Return a count with its generators multiplied out and factored: p + (1 - p) is 1."""
+    if not isinstance(ways, Weight):
+        return Integer(ways)
+    generators = ways.generators
+    if all(g.free_symbols and g.is_polynomial() for g in generators):
+        # Multiplying out in a ring is far quicker than `expand`.
+        symbols = sorted(set().union(*(g.free_symbols for g in generators)), key=default_sort_key)
+        try:
+            ring = PolyRing(symbols, "QQ")
+            values = [ring.from_expr(g) for g in generators]
+        except ValueError:  # an irrational coefficient
+            pass
+        else:
+            powers = [[ring.one] for _ in values]
+            total = ring.zero
+            for monomial, coefficient in ways.poly.items():
+                term = ring(int(coefficient))
+                for value, known, exponent in zip(values, powers, monomial, strict=True):
+                    while len(known) <= exponent:
+                        known.append(known[-1] * value)
+                    term *= known[exponent]
+                total += term
+            return factor(total.as_expr())
+    return factor(together(as_expr(ways)))
