@@ -1,0 +1,172 @@
+"""Exact values as LaTeX that both MathJax and a paper accept."""
+
+from __future__ import annotations
+
+import re
+from itertools import chain, count
+from typing import Any
+
+from sympy import Add, And, Basic, Expr, Mod, Mul, Or, Pow, Rational, S, Sum, Symbol, harmonic
+from sympy.printing.latex import LatexPrinter, greek_letters_set
+
+from symdice.display.text import LongBase, digits_of, ends_of, is_sum, ordered_terms, printable
+
+# MathJax reads no commands inside \text, so these are set in math mode, between runs of text.
+_SPECIAL = {
+    **{char: "\\" + char for char in "#$%&_{}"},
+    **{char: "{" + char + "}" for char in "<>|"},
+    "\\": r"\backslash ",
+    "^": r"\hat{\ }",
+    "~": r"{\sim}",
+}
+_RUNS = re.compile("([" + re.escape("".join(_SPECIAL)) + "])")
+_NAME = re.compile(r"([A-Za-z]+)(?:_?([0-9]+)|_([A-Za-z0-9]+))?")
+_GREEK = greek_letters_set - {"omicron"}
+
+
+def latex_text(label: str) -> str:
+    r"""Write a label for math mode, so that nothing in it is read as a command.
+
+    >>> print(latex_text("50% off"))
+    \text{50}\%\text{ off}
+    """
+    label = "".join(char if char.isprintable() else " " for char in label)
+    return "".join(_SPECIAL.get(run, rf"\text{{{run}}}") for run in _RUNS.split(label) if run)
+
+
+def _letters(name: str) -> str:
+    if name in _GREEK:
+        return "\\" + name
+    return name if len(name) == 1 or name.isdigit() else rf"\mathit{{{name}}}"
+
+
+def fresh_index(taken: set[str]) -> Symbol:
+    """Return a summation index whose name is not taken."""
+    names = chain("jikm", (f"j{number}" for number in count(1)))
+    return Symbol(next(name for name in names if name not in taken))
+
+
+class _Printer(LatexPrinter):
+    def __init__(self, full: bool, expr: Any) -> None:
+        super().__init__()
+        self.full = full
+        symbols = expr.atoms(Symbol) if isinstance(expr, Basic) else ()
+        self.index = fresh_index({symbol.name for symbol in symbols})
+
+    def _as_ordered_terms(self, expr: Add, order: str | None = None) -> list[Expr]:
+        return ordered_terms(expr)
+
+    def _print_int(self, number: int) -> str:
+        ends = None if self.full else ends_of(number)
+        if ends is None:
+            return digits_of(number)
+        return r"\underbrace{{{}\ldots{}}}_{{{}\text{{ digits}}}}".format(*ends)
+
+    def _print_Rational(self, number: Rational) -> str:
+        if number.q == 1:
+            return self._print_int(number.p)
+        top, bottom = self._print_int(abs(number.p)), self._print_int(number.q)
+        return "- " * (number.p < 0) + rf"\frac{{{top}}}{{{bottom}}}"
+
+    def _print_LongBase(self, base: LongBase) -> str:
+        return rf"\left({self._print(base.number)}\right)"
+
+    def _print_str(self, label: str) -> str:
+        return latex_text(label)
+
+    def _print_Symbol(self, symbol: Symbol, style: str = "plain") -> str:
+        parts = _NAME.fullmatch(symbol.name)
+        if parts is None:
+            return "{" + latex_text(symbol.name) + "}"
+        subscript = parts[2] or parts[3]
+        return _letters(parts[1]) + (f"_{{{_letters(subscript)}}}" if subscript else "")
+
+    _print_Dummy = _print_Symbol
+
+    def _print_harmonic(self, expr: harmonic, exp: str | None = None) -> str:
+        if is_sum(expr):
+            last, order = expr.args
+            tex = self._print(Sum(Pow(self.index, -order), (self.index, 1, last)))
+            return tex if exp is None else rf"\left({tex}\right)^{{{exp}}}"
+        return f"H_{{{self._print(expr.args[0])}}}" + (f"^{{{exp}}}" if exp else "")
+
+    def _print_Sum(self, expr: Sum) -> str:
+        signs = "".join(
+            r"\sum_{{{}={}}}^{{{}}} ".format(*map(self._print, limit))
+            for limit in reversed(expr.limits)
+        )
+        term = self._print(expr.function)
+        bracket = expr.function.is_Add or term.startswith("-") or isinstance(expr.function, Mod)
+        return signs + (rf"\left({term}\right)" if bracket else term)
+
+    def _print_Pow(self, expr: Pow) -> str:
+        if _is_divisor(expr):
+            return self._print_Mul(expr)
+        if isinstance(expr.base, Sum | Mod) or expr.base.is_Piecewise:
+            return rf"\left({self._print(expr.base)}\right)^{{{self._print(expr.exp)}}}"
+        return super()._print_Pow(expr)
+
+    def _product(self, factors: list[Expr], alone: bool = True) -> str:
+        tex = ""
+        for place, factor in enumerate(factors, 1):
+            part = self._print(factor)
+            loose = factor.is_Add or isinstance(factor, Mod) or part.startswith("-")
+            reaches_on = (is_sum(factor) or factor.is_Piecewise) and place < len(factors)
+            if reaches_on or (loose and not (alone and len(factors) == 1)):
+                part = rf"\left({part}\right)"
+            if tex:
+                tex += r" \cdot " if re.match(r"\d|\\frac|\\underbrace", part) else " "
+            tex += part
+        return tex or "1"
+
+    def _print_Mul(self, expr: Expr) -> str:
+        """Write one fraction, with s**-n below the line and any sums after it."""
+        factors = list(Mul.make_args(expr))
+        number = factors.pop(0) if factors[0].is_Rational else S.One
+        above = [S(abs(number.p))] * (abs(number.p) != 1)
+        below = [S(number.q)] * (number.q != 1)
+        after: list[Expr] = []
+        for factor in sorted(factors, key=lambda factor: factor.sort_key()):
+            if _is_divisor(factor):
+                base, exponent = factor.base, -factor.exp
+                below.append(base if exponent == 1 else Pow(base, exponent, evaluate=False))
+            else:
+                (after if is_sum(factor) or factor.is_Piecewise else above).append(factor)
+        sign = "- " * (number.p < 0)
+        if not below:
+            return sign + self._product(above + after, alone=False)
+        tex = rf"{sign}\frac{{{self._product(above)}}}{{{self._product(below)}}}"
+        return f"{tex} {self._product(after)}" if after else tex
+
+    def _joined(self, condition: Basic, word: str) -> str:
+        parts = sorted(condition.args, key=lambda part: part.sort_key())
+        return rf" \text{{ {word} }} ".join(
+            rf"\left({self._print(part)}\right)"
+            if isinstance(part, And | Or)
+            else self._print(part)
+            for part in parts
+        )
+
+    def _print_And(self, condition: And) -> str:
+        return self._joined(condition, "and")
+
+    def _print_Or(self, condition: Or) -> str:
+        return self._joined(condition, "or")
+
+
+def _is_divisor(factor: Expr) -> bool:
+    """Tell whether a power has only minus signs in its exponent, as s**-n has."""
+    if not factor.is_Pow or factor.base == -1:
+        return False
+    return all(term.as_coeff_Mul()[0].is_negative for term in Add.make_args(factor.exp))
+
+
+def latex(expr: Any, full: bool = False) -> str:
+    r"""Write a number, formula or condition as LaTeX. Long numbers are cut unless ``full``.
+
+    >>> from sympy.abc import n, s
+    >>> print(latex(n * (s + 1) / 2 - harmonic(s, -n) / s**n))
+    \frac{n \left(s + 1\right)}{2} - \frac{1}{s^{n}} \sum_{j=1}^{s} j^{n}
+    """
+    expr = printable(expr)
+    return _Printer(full, expr).doprint(expr)

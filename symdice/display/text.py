@@ -1,0 +1,191 @@
+"""Exact values as plain text, however many digits they have."""
+
+from __future__ import annotations
+
+from decimal import MAX_EMAX, MIN_EMIN, ROUND_HALF_UP, Context, Decimal, Inexact
+from fractions import Fraction
+from typing import Any
+
+from sympy import ZZ, Add, Basic, Dummy, Expr, Float, Integer, Pow, Rational, Sum, Symbol, harmonic
+from sympy.printing.str import StrPrinter
+
+LONGEST = 60  # digits shown whole, unless all are asked for
+_ENDS = 6  # digits kept at each end of a longer number
+_SAFE_BITS = 2000  # under 640 digits, the lowest that Python's limit can be set
+_SORTED_TERMS = 200  # SymPy's term order is quadratic when terms share no factors
+
+
+def digits_of(number: int) -> str:
+    """Return ``str(number)``, whatever Python's limit on digits is."""
+    if number.bit_length() <= _SAFE_BITS:
+        return str(number)
+    fast = ZZ(number)
+    return str(Decimal(number) if isinstance(fast, int) else fast)
+
+
+def ends_of(number: int) -> tuple[str, str, int] | None:
+    """Return the first digits, last digits and length of a number too long to read."""
+    if abs(number) < 10**LONGEST:
+        return None
+    text = digits_of(abs(number))
+    return "-" * (number < 0) + text[:_ENDS], text[-_ENDS:], len(text)
+
+
+def as_sympy(value: Any) -> Any:
+    """Return Python's numbers as SymPy's, and anything else as it is."""
+    if isinstance(value, int | Fraction) and not isinstance(value, bool):
+        return Rational(value.numerator, value.denominator)
+    return Float(value) if isinstance(value, float) else value
+
+
+class LongBase(Dummy):
+    """Stands for a huge number under an exponent, which SymPy would sort by its ``str``."""
+
+    number: Rational
+
+
+def printable(value: Any) -> Any:
+    """Return ``value`` in a form that SymPy can sort without meeting the limit on digits."""
+    value = as_sympy(value)
+    if not isinstance(value, Basic) or value.is_Atom:
+        return value
+    swaps = {}
+    for power in value.atoms(Pow):
+        base = power.base
+        if base.is_Rational and max(abs(base.p), base.q).bit_length() > _SAFE_BITS:
+            stand_in = LongBase("")
+            stand_in.number = base
+            swaps[power] = Pow(stand_in, power.exp, evaluate=False)
+    return value.xreplace(swaps) if swaps else value
+
+
+def is_sum(factor: Basic) -> bool:
+    """Tell whether a factor is typeset with a summation sign."""
+    return isinstance(factor, Sum) or (isinstance(factor, harmonic) and len(factor.args) == 2)
+
+
+def _degree_in_x(term: Expr) -> tuple[int, Expr]:
+    """Sort numeric powers of the generating variable first, then symbolic ones."""
+    for factor in term.args if term.is_Mul else (term,):
+        base, exponent = factor.as_base_exp()
+        if base.is_Symbol and base.name == "x":
+            return (0, exponent) if exponent.is_Rational else (1, Integer(0))
+    return 0, Integer(0)
+
+
+def ordered_terms(total: Add) -> list[Expr]:
+    """Order terms as on paper: by rising powers of x, sums last, and no minus sign first."""
+    terms = total.as_ordered_terms() if len(total.args) <= _SORTED_TERMS else list(total.args)
+    terms.sort(key=lambda term: any(map(is_sum, term.args if term.is_Mul else (term,))))
+    terms.sort(key=_degree_in_x)
+    first = next((term for term in terms if not term.could_extract_minus_sign()), terms[0])
+    if len(terms) == 2 or _degree_in_x(first) == _degree_in_x(terms[0]):
+        terms.remove(first)
+        terms.insert(0, first)
+    return terms
+
+
+class PlainPrinter(StrPrinter):
+    """SymPy's ``str``, with long numbers and a reader's order of terms."""
+
+    def __init__(self, full: bool) -> None:
+        super().__init__()
+        self.full = full
+
+    def _as_ordered_terms(self, expr: Add, order: str | None = None) -> list[Expr]:
+        return ordered_terms(expr)
+
+    def _print_int(self, number: int) -> str:
+        ends = None if self.full else ends_of(number)
+        return "{}...{}[{} digits]".format(*ends) if ends else digits_of(number)
+
+    def _print_bool(self, truth: bool) -> str:
+        return str(truth)
+
+    def _print_Rational(self, number: Rational) -> str:
+        top = self._print_int(number.p)
+        return top if number.q == 1 else f"{top}/{self._print_int(number.q)}"
+
+    _print_Integer = _print_Rational
+
+    def _print_Dummy(self, symbol: Symbol) -> str:
+        return symbol.name
+
+    def _print_LongBase(self, base: LongBase) -> str:
+        text = self._print(base.number)
+        return text if base.number.is_Integer and base.number.p > 0 else f"({text})"
+
+
+def plain(expr: Any, full: bool = False) -> str:
+    """Write a number, formula or condition as text. Long numbers are cut unless ``full``.
+
+    >>> from sympy.abc import p, x
+    >>> plain((p * x + 1 - p) ** 6)
+    '(1 - p + p*x)**6'
+    >>> plain(Rational(1, 6**6000))
+    '1/808...376[4669 digits]'
+    """
+    return PlainPrinter(full).doprint(printable(expr))
+
+
+def _quotient(top: int, bottom: int, context: Context) -> Decimal:
+    """Divide to the context's precision, reading only the leading bits of huge numbers."""
+    kept = _SAFE_BITS + 4 * context.prec
+    cut_top, cut_bottom = (max(0, part.bit_length() - kept) for part in (top, bottom))
+    if not cut_top and not cut_bottom:
+        return context.divide(top, bottom)
+    wide = Context(context.prec + 30, Emin=MIN_EMIN, Emax=MAX_EMAX)
+    scale = wide.power(2, cut_top - cut_bottom)
+    context.flags[Inexact] = True
+    return context.multiply(wide.divide(top >> cut_top, bottom >> cut_bottom), scale)
+
+
+def decimal(number: Any, digits: int = 6) -> str:
+    """Write a real number to that many significant digits. Only zero is written as 0.
+
+    Trailing zeros are dropped only from an exact decimal, so "1" is never a rounded value.
+
+    >>> decimal(Rational(15869, 1296)), decimal(Rational(7, 2)), decimal(Rational(1, 6**6000))
+    ('12.2446', '3.5', '1.23736e-4669')
+    """
+    context = Context(digits, ROUND_HALF_UP, MIN_EMIN, MAX_EMAX)
+    if isinstance(number, float):
+        number = Fraction(repr(number))
+    number = as_sympy(number)
+    if not number.is_Rational and number.has(Sum):
+        number = number.doit()  # SymPy's numerical summation can be wrong
+    if number.is_Integer and abs(number.p) < 10**15:
+        return str(number.p)
+    if number.is_Rational:
+        rounded = _quotient(number.p, number.q, context)
+    else:
+        value = number.evalf(digits + 15, maxn=1000)
+        if not value.is_Float:
+            return plain(value)
+        rounded = context.create_decimal(str(value))
+        context.flags[Inexact] |= not number.is_Float
+    if not context.flags[Inexact]:
+        rounded = context.normalize(rounded)
+    positional = -5 < rounded.adjusted() < digits
+    return f"{rounded:f}" if positional else f"{rounded:e}".replace("e+", "e")
+
+
+def percent(chance: Any) -> str:
+    """Write a probability as a percentage. Only 0 and 1 are written as 0% and 100%.
+
+    >>> [percent(Rational(k, 6**9)) for k in (0, 1, 6**8, 6**9 - 1, 6**9)]
+    ['0%', '9.9e-6%', '16.67%', '>99.99%', '100%']
+    """
+    chance = as_sympy(chance)
+    if not chance.is_Rational:
+        chance = Rational(chance.evalf(30))
+    top, bottom = 100 * chance.p, chance.q
+    if top in (0, 100 * bottom):
+        return f"{top // bottom}%"
+    if 100 * abs(top) < bottom:
+        small = _quotient(top, bottom, Context(2, ROUND_HALF_UP, MIN_EMIN, MAX_EMAX))
+        return f"{small:f}%" if small.adjusted() > -4 else f"{small:.1e}%"
+    hundredths = (200 * top + bottom) // (2 * bottom)
+    if hundredths == 10_000 and top < 100 * bottom:
+        return ">99.99%"
+    return f"{Decimal(f'{hundredths}e-2')}%"
