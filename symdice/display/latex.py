@@ -100,7 +100,7 @@ class _Printer(LatexPrinter):
         return signs + (rf"\left({term}\right)" if bracket else term)
 
     def _print_Pow(self, expr: Pow) -> str:
-        if _is_divisor(expr):
+        if is_divisor(expr):
             return self._print_Mul(expr)
         if isinstance(expr.base, Sum | Mod) or expr.base.is_Piecewise:
             return rf"\left({self._print(expr.base)}\right)^{{{self._print(expr.exp)}}}"
@@ -127,7 +127,7 @@ class _Printer(LatexPrinter):
         below = [S(number.q)] * (number.q != 1)
         after: list[Expr] = []
         for factor in sorted(factors, key=lambda factor: factor.sort_key()):
-            if _is_divisor(factor):
+            if is_divisor(factor):
                 base, exponent = factor.base, -factor.exp
                 below.append(base if exponent == 1 else Pow(base, exponent, evaluate=False))
             else:
@@ -154,7 +154,7 @@ class _Printer(LatexPrinter):
         return self._joined(condition, "or")
 
 
-def _is_divisor(factor: Expr) -> bool:
+def is_divisor(factor: Expr) -> bool:
     """Tell whether a power has only minus signs in its exponent, as s**-n has."""
     if not factor.is_Pow or factor.base == -1:
         return False
