@@ -56,6 +56,9 @@ class _Printer(LatexPrinter):
     def _as_ordered_terms(self, expr: Add, order: str | None = None) -> list[Expr]:
         return ordered_terms(expr)
 
+    def _needs_add_brackets(self, term: Expr) -> bool:
+        return term.is_Add or term.is_Piecewise or isinstance(term, Mod)
+
     def _print_int(self, number: int) -> str:
         ends = None if self.full else ends_of(number)
         if ends is None:
