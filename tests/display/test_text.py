@@ -29,7 +29,7 @@ def test_digits_past_the_limit_which_stays_as_it_was():
     [
         lambda: HUGE**n * x + HUGE * s,
         lambda: (1 / HUGE) ** n + n,
-        lambda: sp.Pow(HUGE + 1, sp.S.Half, evaluate=False) * n + 1,
+        lambda: sp.Pow(HUGE + 1, sp.S.Half, evaluate=False),
         lambda: sp.Piecewise((HUGE * n, n <= HUGE), (sp.Min(HUGE, s), True)),
         lambda: (n < HUGE) & (s >= 1),
     ],

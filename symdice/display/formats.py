@@ -1,0 +1,90 @@
+"""Summaries of rolls for a program: JSON and CSV, exact and never shortened."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from symdice.display.summaries import Summary, Table
+from symdice.display.text import decimal, digits_of, plain
+from symdice.progress import progress
+
+_DIGITS = 15  # as many as a spreadsheet keeps
+
+
+def _exact(value: Any) -> str | None:
+    return None if value is None else plain(value, full=True)
+
+
+def _fields(summary: Summary) -> dict[str, Any]:
+    return {
+        "roll": summary.roll,
+        "mean": _exact(summary.mean),
+        "variance": _exact(summary.variance),
+        "conditions": _exact(summary.conditions),
+        "pgf": _exact(summary.pgf),
+    }
+
+
+def _record(summary: Summary) -> dict[str, Any]:
+    record = _fields(summary)
+    if summary.is_event:
+        record["probability"] = record["mean"]
+    if table := summary.table:
+        outcomes = progress(table.ways, "Writing the table")
+        record["pmf"] = {digits_of(t): _exact(table.chance(t)) for t in outcomes}
+        if table.below != 0 or table.above != 0:
+            record["left_over"] = {
+                "below": _exact(table.share(table.below)),
+                "above": _exact(table.share(table.above)),
+            }
+    if summary.notes:
+        record["notes"] = list(summary.notes)
+    return record
+
+
+def as_json(summaries: Sequence[Summary]) -> str:
+    """Write one roll as an object, or several as a list. Exact values are strings."""
+    records = [_record(summary) for summary in summaries]
+    return json.dumps(records[0] if len(records) == 1 else records, indent=2)
+
+
+def _inert(text: str | None) -> str:
+    """Bracket what a spreadsheet would run as a formula; brackets change no roll's meaning."""
+    if not text:
+        return ""
+    return f"({text})" if text[0] in "=+-@\t\r" and not text[1:].isdigit() else text
+
+
+def _rows(table: Table) -> list[list[str]]:
+    entries = [(digits_of(outcome), ways) for outcome, ways in table.ways.items()]
+    if table.below != 0:
+        entries.insert(0, (f"<{entries[0][0]}", table.below))
+    if table.above != 0:
+        entries.append((f">{entries[-1][0]}", table.above))
+    rows = []
+    for outcome, ways in progress(entries, "Writing the table"):
+        chance = table.share(ways)
+        rounded = decimal(chance, _DIGITS) if chance.is_number else ""
+        rows.append([outcome, _inert(_exact(chance)), rounded])
+    return rows
+
+
+def as_csv(summaries: Sequence[Summary]) -> str:
+    """Write a row for each outcome or, if a roll has no table, a row of formulas for each roll."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    if all(summary.table for summary in summaries):
+        several = len(summaries) > 1
+        writer.writerow(["roll"] * several + ["outcome", "probability", "decimal"])
+        for summary in summaries:
+            assert summary.table is not None
+            writer.writerows([_inert(summary.roll)] * several + row for row in _rows(summary.table))
+    else:
+        records = [_fields(summary) for summary in summaries]
+        writer.writerow(records[0])
+        writer.writerows(map(_inert, record.values()) for record in records)
+    return text.getvalue().removesuffix("\n")

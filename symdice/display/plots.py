@@ -1,0 +1,139 @@
+"""Tables and curves on Matplotlib axes. Matplotlib is imported on first use."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any
+
+from symdice.display.summaries import Table
+from symdice.errors import DiceError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+KINDS = {
+    "pmf": "Probability",
+    "at_least": "Probability of at least",
+    "at_most": "Probability of at most",
+}
+_MOST_BARS = 200  # more would be thinner than a pixel or two, and slow to draw
+_MOST_MARKERS = 60
+_LONGEST_LABEL = 60
+
+
+def axes_or_new(ax: Axes | None) -> Axes:
+    """Return the axes given, or those of a new figure."""
+    if ax is not None:
+        return ax
+    try:
+        from matplotlib import pyplot
+    except ImportError as error:
+        raise ImportError(
+            "Plots need Matplotlib. Install it with `python -m pip install matplotlib`."
+        ) from error
+    ax = pyplot.subplots(figsize=(6.4, 3.6), layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(axis="y", alpha=0.3)
+    ax.set_axisbelow(True)
+    return ax
+
+
+def _literal(label: str) -> str:
+    """Keep Matplotlib from reading $...$ as mathematics, or hiding a label that starts with _."""
+    if len(label) > _LONGEST_LABEL:
+        label = label[: _LONGEST_LABEL - 3] + "..."
+    return " " * label.startswith("_") + label.replace("$", r"\$")
+
+
+def _points(table: Table, kind: str) -> tuple[list[int], list[float]]:
+    outcomes = list(table.ways)
+    if max(-outcomes[0], outcomes[-1]) > 2**53:
+        raise DiceError("Outcomes past 2**53 cannot be told apart in a plot. Shift or divide them.")
+    if kind == "at_least":
+        tails = table.at_least(outcomes)
+        heights = [tails[outcome] for outcome in outcomes]
+    elif kind == "at_most":
+        heights = list(accumulate(table.ways.values(), initial=table.below))[1:]
+    else:
+        heights = list(table.ways.values())
+    return outcomes, [float(height / table.total) for height in heights]
+
+
+def _broken_at_gaps(outcomes: list[int], heights: list[float]) -> tuple[list[float], list[float]]:
+    """Keep a line from passing over impossible outcomes, as if they had a chance."""
+    step = min((b - a for a, b in zip(outcomes, outcomes[1:], strict=False)), default=1)
+    xs: list[float] = []
+    ys: list[float] = []
+    for outcome, height in zip(outcomes, heights, strict=True):
+        if xs and outcome - xs[-1] > step:
+            xs.append(float("nan"))
+            ys.append(float("nan"))
+        xs.append(outcome)
+        ys.append(height)
+    return xs, ys
+
+
+def _name(ax: Axes, whole_numbers: bool) -> None:
+    """Name one series in the title, or several in a legend, counting those drawn before."""
+    from matplotlib.ticker import MaxNLocator
+
+    labels = ax.get_legend_handles_labels()[1]
+    if len(labels) > 1:
+        ax.legend(frameon=False)
+        if ax.get_title() in labels:
+            ax.set_title("")
+    elif labels and not ax.get_title():
+        ax.set_title(labels[0])
+    if whole_numbers:
+        ax.xaxis.set_major_locator(
+            MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
+        )
+
+
+def draw_tables(tables: Sequence[Table], labels: Sequence[str], kind: str, ax: Axes | None) -> Axes:
+    """Draw one distribution as bars, and several or cumulative ones as lines."""
+    from_tables = [_points(table, kind) for table in tables]
+    ax = axes_or_new(ax)
+    for label, (outcomes, heights) in zip(labels, from_tables, strict=True):
+        style: dict[str, Any] = {"label": _literal(label), "markersize": 4}
+        style["marker"] = "o" if len(outcomes) <= _MOST_MARKERS else ""
+        span = outcomes[-1] - outcomes[0]
+        if kind != "pmf":
+            # Between possible outcomes these chances stay level, so a slope would mislead.
+            steps = "steps-pre" if kind == "at_least" else "steps-post"
+            dense = span < len(outcomes)
+            ax.plot(outcomes, heights, drawstyle="default" if dense else steps, **style)
+        elif len(tables) == 1 and len(outcomes) <= _MOST_BARS and span <= 2 * _MOST_BARS:
+            ax.bar(outcomes, heights, label=style["label"], alpha=0.8)
+        else:
+            xs, ys = _broken_at_gaps(outcomes, heights)
+            if len(xs) > len(outcomes):  # a lone point has no line
+                style.update(marker="o", markersize=4 if style["marker"] else 2)
+            ax.plot(xs, ys, **style)
+    left_over = max(float((table.below + table.above) / table.total) for table in tables)
+    cut = f" (cut off: {100 * left_over:.2g}% lies beyond)" if left_over else ""
+    ax.set_xlabel("Outcome" + cut)
+    ax.set_ylabel(KINDS[kind])
+    ax.update_datalim([(0, 0)], updatex=False)
+    ax.autoscale_view()
+    _name(ax, whole_numbers=True)
+    return ax
+
+
+def draw_curves(
+    symbol: str,
+    points: Sequence[float],
+    curves: Sequence[Sequence[float]],
+    labels: Sequence[str],
+    whole_numbers: bool,
+    ax: Axes | None,
+) -> Axes:
+    """Draw the values of formulas at the given values of one symbol."""
+    ax = axes_or_new(ax)
+    marker = "o" if whole_numbers and len(points) <= _MOST_MARKERS else ""
+    for values, label in zip(curves, labels, strict=True):
+        ax.plot(points, values, marker=marker, markersize=4, label=_literal(label))
+    ax.set_xlabel(_literal(symbol))
+    _name(ax, whole_numbers)
+    return ax

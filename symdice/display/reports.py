@@ -1,0 +1,214 @@
+"""Summaries of rolls for a reader: terminal text, HTML and LaTeX."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import count
+from typing import Any
+
+from sympy import S
+
+from symdice.display.formats import as_csv, as_json
+from symdice.display.latex import latex, latex_text
+from symdice.display.summaries import Summary, Table
+from symdice.display.tables import Formula, Sheet
+from symdice.display.text import LONGEST, decimal, percent, plain
+
+__all__ = ["as_csv", "as_html", "as_json", "as_latex", "as_text", "latex_lines"]
+
+_WHOLE_TABLE = 60  # rows; a longer table is thinned to about half of this
+_WHOLE_SYMBOLIC_TABLE = 20
+_TAIL = 2000  # a thinned table skips this share of the mass, one in so many, at each end
+_LONGEST_HEADING = 16
+_GAP = "..."
+
+
+def _thinned(tables: Sequence[Table]) -> tuple[list[int], list[str]]:
+    """Choose the outcomes to show, and say so if they are not all."""
+    outcomes = sorted({outcome for table in tables for outcome in table.ways})
+    numeric = all(table.is_numeric for table in tables)
+    if len(outcomes) <= (_WHOLE_TABLE if numeric else _WHOLE_SYMBOLIC_TABLE):
+        return outcomes, []
+    if numeric:
+        bulk = _bulk(tables, outcomes)
+        steps = (digit * 10**power for power in count() for digit in (1, 2, 5))
+        step = next(step for step in steps if len(bulk) <= step * _WHOLE_TABLE // 2)
+        start = next((place for place, t in enumerate(bulk[:step]) if t % step == 0), 0)
+        peaks = {max(table.ways, key=table.ways.__getitem__) for table in tables}
+        shown = sorted({outcomes[0], *bulk[start::step], *peaks, outcomes[-1]})
+        which = "those" if step == 1 else f"one in {step:,}"
+        which = f"the ends, the likeliest, and {which} from {plain(bulk[0])} to {plain(bulk[-1])}"
+    else:
+        shown, which = outcomes[:5] + outcomes[-5:], "five at each end"
+    if len(shown) == len(outcomes):
+        return outcomes, []
+    return shown, [
+        f"Shortened to {len(shown)} of {len(outcomes):,} outcomes: {which}. "
+        "For all of them, use pmf(), or --csv on the command line."
+    ]
+
+
+def _bulk(tables: Sequence[Table], outcomes: list[int]) -> list[int]:
+    """Return the outcomes that lie outside the far tails of at least one table."""
+    kept = set()
+    for table in tables:
+        passed = table.below
+        for outcome, ways in table.ways.items():
+            if (
+                _TAIL * (passed + ways) >= table.total
+                and _TAIL * (table.total - passed) >= table.total
+            ):
+                kept.add(outcome)
+            passed += ways
+    return sorted(kept) or outcomes
+
+
+def _with_gaps(shown: list[int], tables: Sequence[Table]) -> list[int | None]:
+    """Put None where outcomes are skipped, unless that would be nearly everywhere."""
+    outcomes = sorted({outcome for table in tables for outcome in table.ways})
+    before = dict(zip(outcomes[1:], outcomes, strict=False))
+    skips = {b for a, b in zip(shown, shown[1:], strict=False) if before[b] != a}
+    if len(skips) > 4:
+        skips &= {shown[1], shown[-1]}
+    return [row for outcome in shown for row in ([None] * (outcome in skips) + [outcome])]
+
+
+def _facts(summary: Summary, with_pgf: bool) -> list[Formula]:
+    """Return a roll's formulas, each with the conditions under which it holds."""
+    if summary.is_event:
+        values = {"Probability": summary.mean}
+    else:
+        values = {"Mean": summary.mean, "Variance": summary.variance}
+        values["Generating function"] = summary.pgf if with_pgf else None
+    return [
+        Formula(label, value, summary.conditions, summary.is_event)
+        for label, value in values.items()
+        if value is not None
+    ]
+
+
+def _left_over(table: Table) -> list[tuple[str, Any]]:
+    """Name the outcomes before and after a table, and give their ways."""
+    first = next(iter(table.ways))
+    return [(f"< {plain(first)}", table.below), (f"> {plain(table.last)}", table.above)]
+
+
+def _one_roll(summary: Summary, with_pgf: bool) -> Sheet:
+    table = None if summary.is_event else summary.table
+    formulas = _facts(summary, with_pgf)
+    if table is None:
+        return Sheet(summary.roll, formulas=formulas, notes=summary.notes)
+    shown, notes = _thinned([table])
+    tails = table.at_least(shown) if table.is_numeric else {}
+    below, above = ([(label, ways, None)] * (ways != 0) for label, ways in _left_over(table))
+    middle = [
+        (_GAP, None, None) if t is None else (t, table.ways[t], tails.get(t))
+        for t in _with_gaps(shown, [table])
+    ]
+    entries = [*below, *middle, *above]
+    if below or above:
+        notes.append("The roll has no bound. A row marked < or > holds the mass left over.")
+    chances = [None if ways is None else table.share(ways) for _, ways, _ in entries]
+    if not table.is_numeric:
+        pairs = [
+            (entry[0], "" if chance is None else chance)
+            for entry, chance in zip(entries, chances, strict=True)
+        ]
+        headings = ("Outcome", "Probability")
+        return Sheet(summary.roll, headings, pairs, (), formulas, [*notes, *summary.notes], [1])
+    too_long = any(c is not None and c.is_Rational and c.q >= 10**LONGEST for c in chances)
+    if too_long:
+        notes.append("Probabilities are rounded here, since their fractions are very long.")
+    rows = [
+        (label, "", "", "")
+        if chance is None
+        else (
+            label,
+            decimal(chance) if too_long else chance,
+            percent(chance),
+            "" if tail is None else percent(table.share(tail)),
+        )
+        for (label, _, tail), chance in zip(entries, chances, strict=True)
+    ]
+    headings4 = ("Outcome", "Probability", "Percent", "At least")
+    notes += summary.notes
+    return Sheet(summary.roll, headings4, rows, chances, formulas, notes, optional=(1, 3))
+
+
+def _side_by_side(summaries: Sequence[Summary], tables: Sequence[Table]) -> Sheet:
+    names = [summary.roll for summary in summaries]
+    title = " vs ".join(names)
+    if max(map(len, names)) > _LONGEST_HEADING:
+        names = [f"Roll {place}" for place in range(1, len(names) + 1)]
+        title = "; ".join(f"{name}: {s.roll}" for name, s in zip(names, summaries, strict=True))
+    shown, notes = _thinned(tables)
+    tails = [table.at_least(shown) for table in tables]
+    rows = []
+    for outcome in _with_gaps(shown, tables):
+        row: list[Any] = [_GAP if outcome is None else outcome]
+        for table, tail in zip(tables, tails, strict=True):
+            if outcome is None or not table.covers(outcome):
+                row += ["", ""]
+            else:
+                row += [percent(table.chance(outcome)), percent(table.share(tail[outcome]))]
+        rows.append(row)
+    formulas = []
+    for name, summary, table in zip(names, summaries, tables, strict=True):
+        formulas += [
+            Formula(f"{fact.label} of {name}", fact.value, fact.condition)
+            for fact in _facts(summary, with_pgf=False)
+        ]
+        notes += [
+            f"{name} has no bound. The mass left over at {label} is {percent(table.share(ways))}."
+            for label, ways in _left_over(table)
+            if ways != 0
+        ]
+        notes += [f"{name}: {note}" for note in summary.notes]
+    formulas.sort(key=lambda formula: formula.label[0])
+    headings = ["Outcome", *(heading for name in names for heading in (name, "At least"))]
+    optional = range(len(headings) - 1, 0, -2)
+    return Sheet(title, headings, rows, formulas=formulas, notes=notes, optional=optional)
+
+
+def _sheets(summaries: Sequence[Summary], always_pgf: bool) -> list[Sheet]:
+    tables = [s.table for s in summaries if s.table and s.table.is_numeric and not s.is_event]
+    if len(tables) == len(summaries) > 1:
+        return [_side_by_side(summaries, tables)]
+    return [_one_roll(summary, always_pgf or not _table_says_all(summary)) for summary in summaries]
+
+
+def _table_says_all(summary: Summary) -> bool:
+    table = summary.table
+    return table is not None and table.is_numeric and table.below == 0 and table.above == 0
+
+
+def as_text(summaries: Sequence[Summary], width: int | None = None, unicode: bool = True) -> str:
+    """Write rolls for a terminal, side by side if they all have tables of numbers."""
+    return "\n\n\n".join(sheet.text(width, unicode) for sheet in _sheets(summaries, False))
+
+
+def as_html(summaries: Sequence[Summary]) -> str:
+    """Write rolls for Jupyter."""
+    return "\n".join(sheet.html() for sheet in _sheets(summaries, True))
+
+
+def latex_lines(summary: Summary, full: bool) -> str:
+    """Write a roll's formulas for math mode, with its whole table if ``full``."""
+    lines = [(latex_text("Roll"), latex_text(summary.roll))]
+    lines += [(latex_text(f.label), latex(f.value, full)) for f in _facts(summary, with_pgf=True)]
+    if summary.conditions != S.true:
+        lines.append((latex_text("Conditions"), latex(summary.conditions, full)))
+    table = summary.table
+    if table and not summary.is_event and (full or len(table.ways) <= _WHOLE_SYMBOLIC_TABLE):
+        below, above = ([(label, ways)] * (ways != 0) for label, ways in _left_over(table))
+        middle = [(f"= {latex(outcome, full)}", ways) for outcome, ways in table.ways.items()]
+        for label, ways in [*below, *middle, *above]:
+            lines.append((f"P(X {label})", latex(table.share(ways), full)))
+    lines += [(latex_text("Note"), latex_text(note)) for note in summary.notes]
+    rows = " \\\\\n".join(f"& {label} && {value}" for label, value in lines)
+    return f"\\begin{{aligned}}\n{rows}\n\\end{{aligned}}"
+
+
+def as_latex(summaries: Sequence[Summary]) -> str:
+    """Write rolls in full, for a paper that loads amsmath."""
+    return "\n".join(f"\\[\n{latex_lines(summary, full=True)}\n\\]" for summary in summaries)
