@@ -7,7 +7,7 @@ methods, so one algorithm serves both.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from math import lcm
+from math import lcm, prod
 from typing import Any, TypeAlias
 
 from flint import fmpq, fmpq_poly, fmpz_mpoly_ctx, fmpz_poly
@@ -194,12 +194,18 @@ def scalar(value: Expr | int) -> Scalar:
     return Parametric((value,), context.gen(1), context.constant(1))
 
 
-def _near_a_half(poly: Any) -> fmpq:
-    """Evaluate where every generator is a middling chance."""
-    total = fmpq(0)
-    for monomial, coefficient in poly.terms():
-        total += coefficient * fmpq(3, 7) ** int(sum(monomial))
-    return total
+def _is_usually_negative(poly: Any, generators: Sequence[Expr]) -> bool:
+    """Find the sign where integers are large, and all else is a middling chance."""
+    point = [1, *(fmpq(1000) if g.is_integer else fmpq(3, 7) for g in generators)]
+    values = (c * prod(v ** int(e) for v, e in zip(point, m, strict=True)) for m, c in poly.terms())
+    return sum(values) < 0
+
+
+def poles(poly: Polynomial) -> set[Expr]:
+    """Return the irreducible factors of the coefficients' symbolic denominators."""
+    if not isinstance(poly, Parametric):
+        return set()
+    return {expression(poly._new(f, f**0)) for f, _ in poly.bottom.factor()[1]}
 
 
 def expression(value: Scalar, times: Expr = S.One) -> Expr:
@@ -218,7 +224,7 @@ def expression(value: Scalar, times: Expr = S.One) -> Expr:
         content, factors = poly.factor()
         number *= Integer(int(content)) ** side
         for factor, multiplicity in factors:
-            if _near_a_half(factor) < 0:
+            if _is_usually_negative(factor, value.generators):
                 factor, number = -factor, number * (-1) ** int(multiplicity)
             terms = (
                 Mul(int(c), *(g ** int(e) for g, e in zip(value.generators, m[1:], strict=True)))
@@ -330,7 +336,8 @@ def primitive(poly: Polynomial) -> Polynomial:
     content = columns[0]
     for column in columns:
         content = content.gcd(column)
-    return poly._new(poly.top, content * (1 if _near_a_half(columns[0] / content) >= 0 else -1))
+    flip = _is_usually_negative(columns[0] / content, poly.generators)
+    return poly._new(poly.top, -content if flip else content)
 
 
 def written(poly: Polynomial, x: Expr, offset: int = 0) -> Expr:

@@ -195,6 +195,10 @@ class Series:
         down = polys.shift(polys.reverse(down), degree - 1 - down.degree())
         return (up, self._right), (down, self._left)
 
+    def upward(self) -> tuple[int, Polynomial, Polynomial]:
+        """Return k, top and bottom: the terms from k on are those of x**k * top/bottom."""
+        return self._offset, *self._sides[0]
+
     def _from(self, low: int) -> Series:
         """Keep the terms from ``low`` on."""
         if self.low is not None and low <= self.low:
