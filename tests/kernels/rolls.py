@@ -53,3 +53,7 @@ def scored(found, rule):
     for faces, ways in found.items():
         table[rule(faces)] = table.get(rule(faces), 0) + ways
     return sorted(table.items())
+
+
+def fair(sides):
+    return dict.fromkeys(range(1, sides + 1), 1)
