@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from itertools import count
 from math import isqrt, prod
 
 from flint import fmpz
 
 from symdice.kernels import thresholds
 from symdice.kernels.counts import Counts, Groups, is_numeric
-from symdice.kernels.powers import choose, is_fair, leaping_cost, streaming_cost
+from symdice.kernels.fair_keeping import fair_route
+from symdice.kernels.powers import choose, leaping_cost, streaming_cost
 from symdice.kernels.products import mirrored
 from symdice.kernels.rings import Dense, Element, Packed, Sparse, ring_for
 from symdice.kernels.sizes import (
@@ -22,7 +22,6 @@ from symdice.kernels.sizes import (
     most_outcomes,
     most_terms,
     multiplying,
-    power_bits,
     product,
     require_terms,
     selections,
@@ -30,7 +29,7 @@ from symdice.kernels.sizes import (
 )
 from symdice.kernels.sweep import States, deal, most_moves, regroup, stages
 from symdice.kernels.totals import total, ways_at_most
-from symdice.limits import current, require_table
+from symdice.limits import current
 from symdice.progress import progress
 
 _WHAT = "Keeping these dice"
@@ -64,24 +63,6 @@ def kept_total(groups: Groups, lowest: int, highest: int) -> Counts:
 
 def _negated(counts: Counts) -> Counts:
     return mirrored([(counts, 1)])[0][0]
-
-
-def fair_route(groups: Groups, lowest: int, highest: int) -> Route[Counts]:
-    """Keep the highest of equal fair dice."""
-    (die, n), s = groups[0], len(groups[0][0])
-    if highest or len(groups) > 1 or s == 1 or not is_fair(die):
-        return ENDLESS, dict
-    k, low = n - lowest, ends(die)[0]
-    bits = power_bits(s * die[low], n)
-
-    def route() -> Counts:
-        require_table(k * (s - 1) + 1, 2 * bits)
-        found, scale = thresholds.keep_highest_fair(n, s, k), fmpz(die[low]) ** n
-        found = found if scale == 1 else [int(scale * ways) for ways in found]
-        return dict(zip(count(k * low, stride_of([die])), found))
-
-    each_face = k * k * (bits // 40 + multiplying(bits, k) // 2) + 1000 * k
-    return s * (each_face + 4 * multiplying(bits, bits)), route
 
 
 class Keeping:

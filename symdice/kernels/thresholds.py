@@ -9,16 +9,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from itertools import accumulate, pairwise, repeat
 from math import comb, prod
-from operator import add, mul
-from typing import Any, TypeAlias
-
-from flint import fmpz
+from operator import mul
+from typing import TypeAlias
 
 from symdice.kernels.counts import Groups
-from symdice.kernels.powers import FLINT_BITS
 from symdice.kernels.products import power
 from symdice.kernels.rings import Dense, Element
-from symdice.kernels.sizes import power_bits
 from symdice.progress import progress
 
 Split: TypeAlias = dict[tuple[int, int], Element]
@@ -81,38 +77,6 @@ def keep_highest(groups: Groups, k: int, ring: Dense) -> Element:
             true, false = true + ring.shift(poly, gap * j), false + poly
         result += ring.shift(true - ring.shift(false, gap * k), face * k)
     return result
-
-
-def keep_highest_fair(n: int, s: int, k: int) -> list[int]:
-    """Count the totals from 0 of the k highest of n dice with faces 0 to s - 1.
-
-    With j dice above the lowest kept face t, their polynomial is x**j (1 - x**(s - 1 - t))**j over
-    (1 - x)**j. Horner's rule in 1/(1 - x), which is a running sum, takes all j at once.
-
-    >>> keep_highest_fair(3, 2, 2)
-    [1, 3, 4]
-    """
-    number: Any = fmpz if power_bits(s, n) > FLINT_BITS // 2 else int
-    dropped, length = n - k, k * (s - 1) + 1
-    found = [number(0)] * length
-    # Ways for the other n - j dice to show at most t, with no more than `dropped` below t.
-    others = [number(t + 1) ** dropped for t in range(s)]
-    excess = [number(t) ** (dropped + 1) for t in range(s)]
-    for j in progress(range(k - 1, 0, -1), _LABEL) if k * s > 1000 else range(k - 1, 0, -1):
-        orders, chosen = number(comb(n - j - 1, dropped)), number(comb(n, j))
-        signs = [number(1)]
-        for i in range(j):
-            signs.append(signs[i] * (i - j) // (i + 1))
-        for t in range(s):
-            others[t] = (t + 1) * others[t] - orders * excess[t]
-            if step := s - 1 - t:
-                part = slice(t * k + j, t * k + j + step * j + 1, step)
-                found[part] = map(add, found[part], map((chosen * others[t]).__mul__, signs))
-        found = list(accumulate(found))
-    orders = number(comb(n - 1, dropped))
-    for t in range(s):
-        found[t * k] += (t + 1) * others[t] - orders * excess[t]
-    return found if number is int else list(map(int, found))
 
 
 def _few_outside(

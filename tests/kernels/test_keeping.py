@@ -5,7 +5,8 @@ import icepool
 import pytest
 
 from symdice.errors import TooLarge
-from symdice.kernels.keeping import Keeping, fair_route, kept_total
+from symdice.kernels.fair_keeping import fair_route
+from symdice.kernels.keeping import Keeping, kept_total
 from symdice.kernels.sizes import ENDLESS
 from symdice.kernels.totals import fair_total
 from symdice.kernels.weights import Weight, counts_of
