@@ -12,7 +12,6 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 from math import gcd
 
-from flint import fmpq_poly, fmpz_poly
 from sympy import (
     Add,
     And,
@@ -148,7 +147,7 @@ class _Roots:
 
     def __init__(self, order: int) -> None:
         self.order = order
-        self.minimal = fmpq_poly(fmpz_poly.cyclotomic(order))
+        self.minimal = polys.cyclotomic(order)
 
     def _trace(self, value: Polynomial, target: Expr, size: Expr) -> Expr:
         """Return size times the sum of value(w)/w**target, by Ramanujan's sums."""

@@ -245,6 +245,11 @@ def polynomial(coefficients: Sequence[Scalar]) -> Polynomial:
     return result
 
 
+def cyclotomic(order: int) -> Polynomial:
+    """Return the polynomial whose roots are the primitive roots of unity of that order."""
+    return fmpq_poly(fmpz_poly.cyclotomic(order))
+
+
 def bits(poly: Polynomial) -> int:
     """Return the size of the largest coefficient."""
     if isinstance(poly, Parametric):
