@@ -88,14 +88,15 @@ def middle_counts(n: int, s: int, lowest: int, highest: int) -> list[int]:
             added = shift(low_orders * low_powers[b], u - 1) - low_orders * low_powers[a]
             lower[a] = b * lower[a] - shift(a * lower[a], 1) + added
             lower_ends += shift(halves * lower[a], a * u)
+            # What follows is over x**(b v), the upper end's least score.
             earlier = above * horner[b] - shift((above + 1) * horner[b], 1)
-            horner[b] = earlier + shift(lower_ends, b * v)
+            horner[b] = shift(earlier, b) + lower_ends
             term = high_orders * horner[b]
-            plain[b] += term
-            shifted[b] += shift(term, v - 1)
+            plain[b] = shift(plain[b], b) + term
+            shifted[b] = shift(shifted[b], b + 1) + term
+    high_powers = [fmpz(s - b) ** (highest + 1) for b in range(s + 1)]
     found = sum(
-        plain[b] * fmpz(s - b) ** (highest + 1) - shifted[b] * fmpz(s - 1 - b) ** (highest + 1)
-        for b in range(1, s)
+        shift(plain[b] * high_powers[b] - shifted[b] * high_powers[b + 1], b) for b in range(1, s)
     )
     found //= (1 - shift(fmpz(1), 1)) ** (k - 2)
     for a in range(s):

@@ -19,6 +19,7 @@ Element: TypeAlias = Any
 """A polynomial or a scalar of some ring."""
 
 _FEW_TERMS = 100
+_LARGE_BLOCK = 16_000_000
 
 
 class Dense:
@@ -69,6 +70,9 @@ class Packed(Dense):
 
     def __init__(self, bits: int) -> None:
         self.slot = bits // 8 + 1  # only the final counts have to fit
+        # glibc maps fresh pages for each long integer until it has seen a larger block freed,
+        # and FLINT shrinks its blocks first. That makes a sum of long integers 20 times as slow.
+        bytes(_LARGE_BLOCK)
 
     def polynomial(self, die: Mapping[int, Ways]) -> Element:
         return sum((self.shift(fmpz(ways), power) for power, ways in die.items()), fmpz(0))
