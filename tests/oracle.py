@@ -8,10 +8,10 @@ import operator
 from collections import defaultdict
 from fractions import Fraction
 from itertools import groupby, product
-from math import inf
+from math import inf, lcm
 
 NEGLIGIBLE = Fraction(1, 10**9)
-MOST_PAIRS = 12_000
+MOST_PAIRS = 30_000
 MOST_EXPLOSIONS = 70
 
 
@@ -50,14 +50,26 @@ def tally(pairs):
     return dict(sorted(chances.items()))
 
 
-def both(a, b, combine):
+def _ways(chances):
+    """Return whole numbers over one denominator, which multiply far faster than Fractions."""
+    rolls = lcm(*(chance.denominator for chance in chances.values()))
+    return [
+        (outcome, p.numerator * (rolls // p.denominator)) for outcome, p in chances.items()
+    ], rolls
+
+
+def both(a, b, combine, prune=True):
     """Enumerate two independent rolls."""
     if len(a) * len(b) > MOST_PAIRS:
         raise TooBig
-    chances = tally((combine(u, v), p * q) for (u, p), (v, q) in product(a.items(), b.items()))
-    if sum(chances.values()) == sum(a.values()) == 1:
-        return chances
-    return {outcome: chance for outcome, chance in chances.items() if chance > NEGLIGIBLE / 100}
+    (a, i), (b, j), ways = _ways(a), _ways(b), defaultdict(int)
+    for (u, p), (v, q) in product(a, b):
+        ways[combine(u, v)] += p * q
+    is_whole = sum(ways.values()) == i * j
+    least = 0 if is_whole or not prune else i * j * NEGLIGIBLE // 100
+    return {
+        outcome: Fraction(ways[outcome], i * j) for outcome in sorted(ways) if ways[outcome] > least
+    }
 
 
 def conditioned(chances, holds):
@@ -124,10 +136,10 @@ class Die(Operators):
     @staticmethod
     def from_quotient(top, bottom):
         """Expand top(x)/bottom(x), given as coefficients, which is 1 at x = 1."""
-        values = []
+        values, top, bottom = [], [*map(exact, top)], [*map(exact, bottom)]
         for t in range(MOST_EXPLOSIONS):
             known = sum(c * values[t - i] for i, c in enumerate(bottom[: t + 1]) if i)
-            values.append(((top[t] if t < len(top) else 0) - known) / exact(bottom[0]))
+            values.append(((top[t] if t < len(top) else 0) - known) / bottom[0])
             if 1 - sum(values) < NEGLIGIBLE:
                 return Die.of(tally(enumerate(values)))
         raise TooBig
@@ -188,8 +200,10 @@ class Die(Operators):
         rolling, done = {0: Fraction(1)}, []
         for rolled in range(MOST_EXPLOSIONS):
             last = rolled == natural(times)
-            done += both(rolling, self.chances if last else stops, operator.add).items()
-            rolling = {} if last else both(rolling, goes_on, operator.add)
+            done += both(
+                rolling, self.chances if last else stops, operator.add, prune=False
+            ).items()
+            rolling = {} if last else both(rolling, goes_on, operator.add, prune=False)
             if sum(rolling.values()) <= (NEGLIGIBLE if times == inf else 0):
                 return Die.of(tally(done))
         raise TooBig

@@ -196,7 +196,7 @@ class _Roots:
             turn = 2 * pi * Rational(j, self.order)
             sizes, angle = [], -turn * target
             for faces, centre, count in shapes:
-                radius, argument = _polar(faces, centre, turn)
+                radius, argument = _polar(faces, centre, turn, self.order)
                 sizes.append(radius**count)
                 angle += argument * count
             real, imaginary = _parts(weights, turn)
@@ -230,8 +230,15 @@ def _parts(faces: Mapping[int, Expr], turn: Expr, centre: Expr = S.Zero) -> tupl
     return real, imaginary
 
 
-def _polar(faces: Mapping[int, Expr], centre: Rational | None, turn: Expr) -> tuple[Expr, Expr]:
+def _polar(
+    faces: Mapping[int, Expr], centre: Rational | None, turn: Expr, order: int
+) -> tuple[Expr, Expr]:
     """Return the radius, which may be negative, and the argument of a die at exp(i*turn)."""
+    weights, length = set(faces.values()), len(faces)
+    starts = [face for face in faces if (face - 1) % order not in faces]
+    if length > 4 and len(weights) == len(starts) == 1:  # a geometric sum
+        radius = weights.pop() * sin(turn * length / 2) / sin(turn / 2)
+        return radius, turn * (starts[0] + Rational(length - 1, 2))
     if centre is not None:
         return factor_terms(_parts(faces, turn, centre)[0]), turn * centre
     real, imaginary = _parts(faces, turn)

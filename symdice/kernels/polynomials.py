@@ -315,7 +315,19 @@ def gcd(a: Polynomial, b: Polynomial) -> Polynomial:
 
 
 def inverse(a: Polynomial, modulus: Polynomial) -> Polynomial:
-    """Return 1/a modulo a polynomial; ``ZeroDivisionError`` if they share a root."""
+    """Return 1/a modulo a polynomial; ``ZeroDivisionError`` if they share a root.
+
+    Euclid's algorithm is slow on high powers, so Newton's method lifts from the simple roots.
+    """
+    reached = modulus / gcd(modulus, modulus.derivative())
+    result = _by_euclid(a % reached, reached)
+    while reached.degree() < modulus.degree():
+        reached = gcd(modulus, reached * reached)
+        result = result * (2 - a % reached * result % reached) % reached
+    return result
+
+
+def _by_euclid(a: Polynomial, modulus: Polynomial) -> Polynomial:
     if not isinstance(a, Parametric) and not isinstance(modulus, Parametric):
         common, factor, _ = a.xgcd(modulus)
     else:

@@ -13,6 +13,7 @@ from flint import fmpq
 
 from symdice.kernels.polynomials import (
     ONE,
+    Parametric,
     Polynomial,
     Scalar,
     bits,
@@ -27,6 +28,7 @@ from symdice.limits import require, require_bits, require_table
 from symdice.progress import progress
 
 _FEW_TERMS = 1000
+_FEW_STEPS = 20
 _SETTLED_BITS = 4096  # from this size on, a term's length grows in proportion to its index
 
 
@@ -61,9 +63,19 @@ def terms(top: Polynomial, bottom: Polynomial, count: int) -> list[Scalar]:
     rule = [(i, -c) for i, c in enumerate(bottom.coeffs()) if i and c]
     if count > _FEW_TERMS:
         require_table(count, 0)
-        size = bits(_back(bottom, count)) if rule else 0
+        far = rule and count > 2 * bottom.degree()
+        size = bits(_back(bottom, count)) if far else 2 * bits(bottom)
         require_table(count, size // 2)
-        require("work", count * len(rule) * (500 + size), "The table")
+        require("work", count * min(len(rule), 10 * _FEW_STEPS) * (500 + size), "The table")
+    if min(len(rule), count) > _FEW_STEPS and not isinstance(bottom, Parametric):
+        # Newton's method doubles the known terms of 1/bottom with two fast products.
+        inverse, known = ONE, 1
+        while known < count:
+            known = min(2 * known, count)
+            inverse = (inverse * (2 - (bottom.truncate(known) * inverse).truncate(known))).truncate(
+                known
+            )
+        top, rule = top.truncate(count) * inverse, []
     values = top.truncate(count).coeffs()
     values += [0] * (count - len(values))
     for t in progress(range(count if rule else 0), "Expanding"):
@@ -93,7 +105,7 @@ def advance(top: Polynomial, bottom: Polynomial, k: int) -> Polynomial:
     if bottom.degree() == 0:
         return top.right_shift(min(k, top.degree() + 1))
     # Past the first few terms the fraction is proper, and dropping a term divides by x.
-    head = min(k, max(0, top.degree() - bottom.degree() + 1))
+    head = k if k <= 2 * bottom.degree() else min(k, max(0, top.degree() - bottom.degree() + 1))
     if head:
         top = (top - bottom * polynomial(terms(top, bottom, head))).right_shift(head)
     return top * _back(bottom, k - head) % bottom if k > head else top

@@ -36,6 +36,7 @@ def assert_value(formula, values, truth, rational):
     [(fair(6), modulus, modulus < 8) for modulus in (1, 2, 3, 4, 5, 6, 7, 8, 12)]
     + [
         (fair(8), 5, False),
+        (fair(6), 13, False),
         (fair(4), 6, True),
         ({0: S.Half, 2: S.Half}, 8, True),
         ({0: S(1) / 5, 1: S(2) / 5, -1: S(2) / 5}, 5, True),

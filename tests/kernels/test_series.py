@@ -109,6 +109,14 @@ def test_high_termwise_powers_of_tails(sides):
     assert power.coefficient(3 * sides + 2) == (Rational(sides - 1, sides) / sides**3) ** 20
 
 
+def test_many_dice_on_each_side():
+    total, fewer = exploding(3) ** 25, exploding(3) ** 24
+    assert total.coefficients(0, 90) == (fewer.between(0, 90) * exploding(3)).coefficients(0, 90)
+    gap = total * total.stretched(-1)
+    assert gap.coefficient(0) == total.hadamard(total).total()
+    assert 2 * gap.at_most(-1) + gap.coefficient(0) == 1
+
+
 def test_compose_is_substitution():
     count, inner = x / (3 - x - x**2), (1 + p * x) / (4 - x**2)
     composed = Series.from_rational(count, x).compose(Series.from_rational(inner, x))
