@@ -112,7 +112,7 @@ def _cost(n: int, s: int, lowest: int, highest: int) -> int:
     length = k * s * bits // 2
     if k < 2 or 3 * s * length // 8 > current().table_bytes:
         return ENDLESS
-    step = 3000 + length // 8 + multiplying(length, min(highest + k, k * n.bit_length()) // 2)
+    step = 3000 + length // 8 + multiplying(length, min(highest + k, k * n.bit_length()) // 4)
     return s * (k * step + n * (500 + bits // 16) + lowest * multiplying(bits, n))
 
 

@@ -28,13 +28,14 @@ from symdice.kernels.sizes import (
     stride_of,
 )
 from symdice.kernels.sweep import States, deal, most_moves, regroup, stages
-from symdice.kernels.totals import total, ways_at_most
-from symdice.limits import current
+from symdice.kernels.totals import all_rolls, total, ways_at_most
+from symdice.limits import DEFAULTS, current
 from symdice.progress import progress
 
 _WHAT = "Keeping these dice"
 _LABEL = "Keeping dice"
 _FEW_DICE = 30
+_COST_OF_A_BYTE = DEFAULTS.work // DEFAULTS.table_bytes
 
 
 def kept_total(groups: Groups, lowest: int, highest: int) -> Counts:
@@ -45,6 +46,9 @@ def kept_total(groups: Groups, lowest: int, highest: int) -> Counts:
     """
     if not lowest and not highest:
         return total(groups)
+    if len({face for die, _ in groups for face in ends(die)}) == 1:
+        kept = sum(n for _, n in groups) - lowest - highest
+        return {kept * ends(groups[0][0])[0]: all_rolls(groups)}
     if highest > lowest:
         return _negated(kept_total(mirrored(groups), highest, lowest))
     fair = fair_route(groups, lowest, highest)
@@ -101,12 +105,17 @@ class Keeping:
             100 + self.bits // 64
         ) + ring.adding(terms, self.bits) * isqrt(self.monomials)
 
+    def _crowding(self, terms: int) -> int:
+        """Charge for holding more terms at once than there is room for, so as to be refused."""
+        size = terms * (self.bits // 8 + (8 if self.is_numeric else 40))
+        return _COST_OF_A_BYTE * size * (size > current().table_bytes)
+
     def _at_most(self, dice: list[tuple[Element, Element, int]], above: int) -> Element:
         """Count the rolls in which no more than that many dice are above a face."""
         if above == 0:
             return prod(below**n for below, _, n in dice)
         if above < _FEW_DICE or not self.is_numeric:
-            return sum(thresholds.fewer_above(dice, above + 1).values())
+            return sum(ways for _, ways in thresholds.fewer_above(dice, above + 1))
         sides = [({i: int(ways) for i, ways in enumerate(pair) if ways}, n) for *pair, n in dice]
         return fmpz(ways_at_most(sides, above))
 
@@ -158,11 +167,10 @@ class Keeping:
         )
 
         def route() -> Counts:
-            require_terms(self.groups, terms * k // 2, self.bits, _WHAT)
             return self._table(ring, thresholds.keep_highest(self.groups, k, ring))
 
-        crowded = terms * k * self.bits // 16 > current().table_bytes
-        return (ENDLESS if self.highest or crowded else faces * cost), route
+        held = k + terms * (k if len(self.groups) > 1 else 8)
+        return (ENDLESS if self.highest else faces * cost + self._crowding(held)), route
 
     def few_dropped_route(self) -> Route[Counts]:
         """Drop dice at either end, by thresholds."""
@@ -181,11 +189,11 @@ class Keeping:
         cost += ring.multiplying(terms, short if dropped > 1 else 2, terms, self.bits)
 
         def route() -> Counts:
-            require_terms(self.groups, 2 * terms + splits * short // 4, self.bits, _WHAT)
             poly = thresholds.drop_few(self.groups, lowest, highest, ring)
             return self._table(ring, poly, highest * self.faces[-1])
 
-        return thresholds.threshold_pairs(len(self.faces), lowest, highest) * cost, route
+        cost *= thresholds.threshold_pairs(len(self.faces), lowest, highest)
+        return cost + self._crowding(4 * terms + splits * short * bits // self.bits // 4), route
 
     def sweep_route(self, to_beat: int) -> Route[Counts]:
         """Deal the dice out face by face; the estimate is given up once it passes ``to_beat``."""
@@ -197,15 +205,12 @@ class Keeping:
         if len(self.groups) == 1:
             cost += len(self.faces) * self.kept * (self.kept // 2 + 4) * step
         elif cost < to_beat:
-            for stage in stages(self.groups):
-                if (cost := cost + (most_moves(stage, most) + 4 * most) * step) > to_beat:
-                    break
+            cost += step * most_moves(self.groups, most, to_beat // step)
 
         def route() -> Counts:
-            require_terms(self.groups, terms * self.kept, self.bits, _WHAT)
             return self._table(ring, self._swept(ring))
 
-        return cost, route
+        return cost + self._crowding(2 * terms * self.kept), route
 
     def _swept(self, ring: Dense) -> Element:
         """Follow the states in which some kept dice, but not all, are dealt.

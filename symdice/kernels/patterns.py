@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import pairwise
 from math import prod
 from operator import add, mul, sub
@@ -31,7 +32,7 @@ from symdice.kernels.sizes import (
 from symdice.kernels.sweep import States, deal, most_moves, regroup, stages
 from symdice.kernels.thresholds import faces_of, fewer_above
 from symdice.kernels.totals import all_rolls
-from symdice.limits import current
+from symdice.limits import current, require
 from symdice.progress import progress
 
 Mark: TypeAlias = tuple[int, int]
@@ -67,14 +68,14 @@ def _sweeps(
     """Offer a sweep in each direction, since dice merge only as their faces run out."""
     size, bits = _size(groups), count_bits(groups)
     step = 400 + multiplying(bits // 2, min(size, bits) // 2) * most_terms(groups, with_faces=False)
+    to_beat = min(to_beat, current().work)
     routes: list[Route[Counts]] = []
-    for pool in (groups, mirrored(groups)):
-        cost = passes * len(faces_of(pool)) * (5000 + step * min(n for _, n in pool))
-        if cost < min(to_beat, current().work):
-            for stage in stages(pool):
-                if (cost := cost + passes * step * most_moves(stage, size)) > current().work:
-                    break
-        routes.append((cost, lambda pool=pool: route(pool)))  # type: ignore[misc]
+    for is_upwards in (False, True):
+        pool = mirrored(groups) if is_upwards else groups
+        cost = max(len(die) for die, _ in pool) * (passes * 20_000 + size * step * len(pool))
+        if cost < to_beat and passes:
+            cost += passes * step * most_moves(pool, size, to_beat // (passes * step))
+        routes.append((cost, partial(route, pool)))
         if len(groups) == 1 or cost < NEGLIGIBLE:
             break
     return routes
@@ -113,7 +114,7 @@ def _majorities(groups: Groups, ring: Dense) -> list[tuple[int, Element]]:
     for face in progress(faces_of(groups), _LABEL):
         showing = [ring.scalar(die.get(face, 0)) for die, _ in groups]
         dice = [(w, whole - w, n) for w, whole, (_, n) in zip(showing, wholes, groups, strict=True)]
-        found += [(size - j, w) for (_, j), w in fewer_above(dice, size - size // 2).items()]
+        found += [(size - j, ways) for j, ways in fewer_above(dice, size - size // 2)]
     return found
 
 
@@ -121,8 +122,8 @@ def swept_sets(groups: Groups) -> Counts:
     """Return the table of the largest set, by one sweep for each size up to half the dice."""
     ring, size, plan = ring_for(groups, 0, 0), _size(groups), list(stages(groups))
     found = _majorities(groups, ring)
-    at_most = [ring.scalar(0)]
-    for m in progress(range(1, size // 2), _LABEL):
+    at_most = [ring.scalar(0)] * -(-size // len(plan))  # the dice have to go somewhere
+    for m in progress(range(len(at_most), size // 2), _LABEL):
         states: States = {tuple(n for _, n in groups): ring.scalar(1)}
         for faces_left, stage in zip(range(len(plan), 0, -1), plan, strict=True):
             by_size: dict[int, States] = {}
@@ -162,11 +163,11 @@ def largest_set(groups: Groups) -> Counts:
     require_terms(groups, min(n * monomials, ENDLESS), bits)
     if _is_even(groups):
         steps = n * n * min(s - 2, n).bit_length() // 3 + n
-        return cheapest(
-            [(steps * (100 + multiplying(bits // 2, n // 4)), lambda: _even_sets(groups))],
-            "The largest set",
-        )
-    return cheapest(_sweeps(groups, n // 4 + 1, swept_sets, ENDLESS), "The largest set")
+        require("work", steps * (100 + multiplying(bits // 2, n // 4)), "The largest set")
+        return _even_sets(groups)
+    return cheapest(
+        _sweeps(groups, (n // 2 - n // s + 1) // 2, swept_sets, ENDLESS), "The largest set"
+    )
 
 
 def _gather(states: States, more: States) -> None:

@@ -8,7 +8,7 @@ from math import prod
 from flint import fmpz
 
 from symdice.kernels import powers
-from symdice.kernels.counts import Counts, Groups
+from symdice.kernels.counts import Counts, Groups, is_numeric
 from symdice.kernels.rings import Dense, Element, Sparse, ring_for
 from symdice.kernels.sizes import (
     ENDLESS,
@@ -35,17 +35,21 @@ def mirrored(groups: Groups) -> Groups:
 
 
 def from_zero(groups: Groups) -> tuple[Groups, int, int, int]:
-    """Start each die at 0, in steps of 1.
+    """Start each die at 0, in steps of 1, and put together the dice that are then alike.
 
     Return the new dice, the old lowest total and stride, and the new highest total.
     """
     stride = stride_of(die for die, _ in groups)
-    moved, lowest, top = [], 0, 0
+    kinds: dict[object, tuple[Counts, int]] = {}
+    lowest = top = 0
     for die, n in groups:
         low, high = ends(die)
-        moved.append(({(face - low) // stride: ways for face, ways in die.items()}, n))
+        if low or stride > 1:
+            die = {(face - low) // stride: ways for face, ways in die.items()}
+        key = (*die, *die.values()) if is_numeric(die) else len(kinds)
+        kinds[key] = die, n + (kinds[key][1] if key in kinds else 0)
         lowest, top = lowest + n * low, top + n * (high - low) // stride
-    return moved, lowest, stride, top
+    return list(kinds.values()), lowest, stride, top
 
 
 def fair_table(n: int, s: int, low: int, stride: int = 1, weight: int = 1) -> Counts:
@@ -100,10 +104,13 @@ def by_recurrence(groups: Groups, top: int) -> list[int]:
 
 def _sparse_cost(groups: Groups, ring: Dense, terms: int, bits: int) -> int:
     cost, so_far = 3000 * terms, 1
-    sizes = [(most_terms([(die, n)]), most_terms([(die, 1)]) * (n > 1)) for die, n in groups]
-    for size, base in sorted(sizes, reverse=True):
+    for size, g in sorted(
+        ((most_terms([group]), g) for g, group in enumerate(groups)), reverse=True
+    ):
+        die, n = groups[g]
         before, so_far = so_far, min(so_far * size, terms)
-        cost += size * base * multiplying(bits, 64) + ring.multiplying(before, size, so_far, bits)
+        cost += most_terms([(die, n - 1)]) * most_terms([(die, 1)]) * (multiplying(bits, 64) - 50)
+        cost += ring.multiplying(before, size, so_far, bits)
     return cost
 
 
@@ -116,7 +123,7 @@ def table_route(groups: Groups) -> Route[Counts]:
 
     def multiplied() -> Counts:
         require_terms(groups, terms, bits)
-        if len(groups) > 1 or faces > _SHORT:
+        if len(moved) > 1 or faces > _SHORT:
             require_product(terms, bits)
         return ring.counts(by_products(moved, ring), low, stride)
 
@@ -127,8 +134,8 @@ def table_route(groups: Groups) -> Route[Counts]:
     if isinstance(ring, Sparse):
         return _sparse_cost(moved, ring, terms, bits), multiplied
     whole = ring.multiplying(top + 1, top + 1, top + 1, bits)
-    cost = 10 * ring.adding(top + 1, bits) + whole * (len(groups) - 1).bit_length()
-    if any(n > 1 for _, n in groups):
+    cost = 10 * ring.adding(top + 1, bits) + whole * min(len(moved) - 1, 2)
+    if any(n > 1 for _, n in moved):
         cost += whole if faces > _SHORT else 2 * faces * ring.adding(top + 1, bits)
     streaming = powers.streaming_cost(moved, top + 1, bits) if cost > NEGLIGIBLE else ENDLESS
     is_crowded = terms * _PRODUCT_MEMORY * bits // 8 > current().table_bytes // 2

@@ -66,12 +66,20 @@ def stages(groups: Groups) -> Iterator[Stage]:
         sizes, dealt = ([entry[i] for entry in merged.values()] for i in (1, 2))
 
 
-def most_moves(stage: Stage, most: int) -> int:
-    """Bound the steps of ``deal``, if no more than ``most`` dice are ever dealt."""
-    ranges = [min(dealt, most) + 1 for dealt in stage.dealt if dealt]
-    states = min(product(ranges), selections(len(ranges) + 1, most))
-    showing = zip(stage.dealt, stage.weights, strict=True)
-    return states * sum(min(dealt, most) // 2 + 1 for dealt, ways in showing if ways)
+def most_moves(groups: Groups, most: int, limit: int) -> int:
+    """Bound the steps of a sweep that deals at most ``most`` dice, but stop counting at ``limit``."""
+    total, moves, before = 0, 0, None
+    for stage in stages(groups):
+        if (shape := (stage.dealt, list(map(bool, stage.weights)))) != before:
+            ranges = [min(dealt, most) + 1 for dealt in stage.dealt]
+            states = min(product(ranges), selections(sum(r > 1 for r in ranges) + 1, most))
+            moves = states * (
+                3 + sum(r // 2 for r, shows in zip(ranges, shape[1], strict=True) if shows)
+            )
+        total, before = total + moves, shape
+        if total > limit:
+            break
+    return total
 
 
 def deal(states: States, stage: Stage, ring: Dense, least: int = 0) -> States:

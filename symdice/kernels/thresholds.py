@@ -6,11 +6,13 @@ below, between and above the thresholds.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise, repeat
 from math import comb, prod
 from operator import mul
 from typing import TypeAlias
+
+from flint import fmpz
 
 from symdice.kernels.counts import Groups
 from symdice.kernels.products import power
@@ -30,7 +32,8 @@ def faces_of(groups: Groups) -> list[int]:
 
 def _combined(splits: Iterable[Split], low: int, high: int) -> Split:
     """Roll several groups together, with fewer than ``low`` dice below and ``high`` above."""
-    result, *others = splits
+    others = iter(splits)
+    result = next(others)
     for split in others:
         before, result = result, {}
         for (i, j), a in before.items():
@@ -40,20 +43,25 @@ def _combined(splits: Iterable[Split], low: int, high: int) -> Split:
     return result
 
 
-def fewer_above(dice: Iterable[tuple[Element, Element, int]], k: int) -> Split:
-    """Return the ways for 0 to k - 1 dice to be above, from each group's B, A and size."""
-    splits = []
-    for below, above, n in dice:
-        most = min(n, k - 1) if above else 0
-        lower = list(accumulate(repeat(below, most), mul, initial=below ** (n - most)))
-        split, upper, orders = {}, above**0, 1
-        for j in range(most + 1):
-            if ways := lower[most - j]:
-                split[0, j] = upper * (ways * orders)
-            if j < most:
-                upper, orders = upper * above, orders * (n - j) // (j + 1)
-        splits.append(split)
-    return _combined(splits, 1, k)
+def _exactly_above(below: Element, above: Element, n: int, k: int) -> Iterator[tuple[int, Element]]:
+    most = min(n, k - 1) if above else 0
+    lower = list(accumulate(repeat(below, most), mul, initial=below ** (n - most)))
+    upper, orders = above**0, fmpz(1)
+    for j in range(most + 1):
+        if ways := lower.pop():
+            yield j, upper * (ways * orders)
+        if j < most:
+            upper, orders = upper * above, orders * (n - j) // (j + 1)
+
+
+def fewer_above(
+    dice: Sequence[tuple[Element, Element, int]], k: int
+) -> Iterable[tuple[int, Element]]:
+    """Yield each j < k with the ways for j dice to be above, from each group's B, A and size."""
+    if len(dice) == 1:
+        return _exactly_above(*dice[0], k)
+    splits = ({(0, j): ways for j, ways in _exactly_above(*group, k)} for group in dice)
+    return ((j, ways) for (_, j), ways in _combined(splits, 1, k).items())
 
 
 def keep_highest(groups: Groups, k: int, ring: Dense) -> Element:
@@ -73,7 +81,7 @@ def keep_highest(groups: Groups, k: int, ring: Dense) -> Element:
             ways = ring.scalar(die.get(following, 0))
             below[g], above[g] = below[g] - ways, ring.shift(above[g], gap) + ways
         gap, true, false = following - face, zero, zero
-        for (_, j), poly in fewer_above(zip(below, above, sizes, strict=True), k).items():
+        for j, poly in fewer_above(list(zip(below, above, sizes, strict=True)), k):
             true, false = true + ring.shift(poly, gap * j), false + poly
         result += ring.shift(true - ring.shift(false, gap * k), face * k)
     return result

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from math import comb
+from math import comb, prod
 
 from flint import fmpz
 
@@ -57,7 +57,11 @@ def fair_total(n: int, s: int) -> Counts:
 
 def all_rolls(groups: Groups) -> Ways:
     """Count all the rolls."""
-    return total([({0: sum(die.values())}, n) for die, n in groups])[0]
+    wholes = [({0: sum(die.values())}, n) for die, n in groups]
+    if not all(is_numeric(die) for die, _ in wholes):
+        return total(wholes)[0]
+    require_bits(count_bits(wholes))
+    return int(prod(fmpz(die[0]) ** n for die, n in wholes if die[0] > 1))
 
 
 def _fair_ways(n: int, s: int, t: int, cumulative: bool) -> int:
@@ -172,16 +176,17 @@ def last_group_route(groups: Groups, t: int, cumulative: bool, bits: int) -> Rou
 def _near_zero(groups: Groups, t: int, cumulative: bool) -> Ways:
     """Count rolls of dice that start at 0, have several faces, and none above ``t``."""
     bits = count_bits(groups)
+    die, n = groups[0]
+    if len(groups) == 1 and len(die) == 2 and not cumulative:
+        require_bits(min(bits, count_bits([({0: die[0]}, n)]) + count_bits([({0: n * die[1]}, t)])))
+        return int(powers.choose(n, t)) * all_rolls([({0: die[0]}, n - t), ({0: die[1]}, t)])
     if not all(is_numeric(die) for die, _ in groups):
         return cheapest([last_group_route(groups, t, cumulative, bits)], _ONE_COUNT)
     choices = sum(n * sum(die.values()) for die, n in groups)
     bits = min(bits, sum(power_bits(die[0], n) for die, n in groups) + power_bits(choices, t))
     require_bits(bits)
-    die, n = groups[0]
     if len(groups) == 1 and powers.is_fair(die):
         return int(_fair_ways(n, len(die), t, cumulative) * fmpz(die[0]) ** n)
-    if len(groups) == 1 and len(die) == 2 and not cumulative:
-        return int(powers.choose(n, t) * fmpz(die[0]) ** (n - t) * fmpz(die[1]) ** t)
 
     def streamed() -> int:
         require_table(sum(max(die) for die, _ in groups), bits, _ONE_COUNT)
