@@ -201,10 +201,9 @@ class Keeping:
         terms, most = self.terms(self.kept) // 4 + 1, self.size - self.lowest - 1
         step = 300 + self._scaling(ring, terms, min(self.size, self.bits) // 2)
         cost = self._ranking(most) + len(self.faces) * (10**4 + 8 * ring.adding(terms, self.bits))
-        to_beat = min(to_beat, current().work)
         if len(self.groups) == 1:
             cost += len(self.faces) * self.kept * (self.kept // 2 + 4) * step
-        elif cost < to_beat:
+        elif cost <= min(to_beat, current().work):
             cost += step * most_moves(self.groups, most, to_beat // step)
 
         def route() -> Counts:

@@ -68,12 +68,11 @@ def _sweeps(
     """Offer a sweep in each direction, since dice merge only as their faces run out."""
     size, bits = _size(groups), count_bits(groups)
     step = 400 + multiplying(bits // 2, min(size, bits) // 2) * most_terms(groups, with_faces=False)
-    to_beat = min(to_beat, current().work)
     routes: list[Route[Counts]] = []
     for is_upwards in (False, True):
         pool = mirrored(groups) if is_upwards else groups
         cost = max(len(die) for die, _ in pool) * (passes * 20_000 + size * step * len(pool))
-        if cost < to_beat and passes:
+        if cost <= min(to_beat, current().work) and passes:
             cost += passes * step * most_moves(pool, size, to_beat // (passes * step))
         routes.append((cost, partial(route, pool)))
         if len(groups) == 1 or cost < NEGLIGIBLE:

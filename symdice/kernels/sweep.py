@@ -67,7 +67,7 @@ def stages(groups: Groups) -> Iterator[Stage]:
 
 
 def most_moves(groups: Groups, most: int, limit: int) -> int:
-    """Bound the steps of a sweep that deals at most ``most`` dice, but stop counting at ``limit``."""
+    """Bound the steps of a sweep that deals up to ``most`` dice; stop counting past ``limit``."""
     total, moves, before = 0, 0, None
     for stage in stages(groups):
         if (shape := (stage.dealt, list(map(bool, stage.weights)))) != before:
