@@ -19,6 +19,7 @@ from symdice.kernels.sizes import (
     cheapest,
     count_bits,
     ends,
+    faces_of,
     most_outcomes,
     most_terms,
     multiplying,
@@ -73,7 +74,7 @@ class Keeping:
     """The routes to a kept total for any dice. Faces are moved to start at 0, in steps of 1."""
 
     def __init__(self, groups: Groups, lowest: int, highest: int) -> None:
-        faces = dict.fromkeys(thresholds.faces_of(groups), 1)
+        faces = dict.fromkeys(faces_of(groups), 1)
         self.low, self.stride = ends(faces)[0], stride_of([faces])
         self.faces = [(face - self.low) // self.stride for face in faces]
         self.groups: Groups = [

@@ -23,6 +23,7 @@ from symdice.kernels.sizes import (
     cheapest,
     count_bits,
     ends,
+    faces_of,
     most_terms,
     multiplying,
     power_bits,
@@ -30,7 +31,7 @@ from symdice.kernels.sizes import (
     require_terms,
 )
 from symdice.kernels.sweep import States, deal, most_moves, regroup, stages
-from symdice.kernels.thresholds import faces_of, fewer_above
+from symdice.kernels.thresholds import fewer_above
 from symdice.kernels.totals import all_rolls
 from symdice.limits import current, require
 from symdice.progress import progress

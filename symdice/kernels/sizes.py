@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from math import comb, gcd, isqrt, log2
 from typing import TypeAlias, TypeVar
 
@@ -84,6 +84,11 @@ def stride_of(dice: Iterable[Counts]) -> int:
 def ends(die: Counts) -> tuple[int, int]:
     """Return the lowest and the highest face."""
     return next(iter(die)), next(reversed(die))
+
+
+def faces_of(groups: Groups) -> list[int]:
+    """Return the faces that any die has, ascending."""
+    return list(dict.fromkeys(sorted(chain.from_iterable(die for die, _ in groups))))
 
 
 def _most_sums(faces: Counts, n: int) -> int:

@@ -11,10 +11,12 @@ from typing import NamedTuple, TypeAlias
 
 from symdice.kernels.counts import Groups, Ways
 from symdice.kernels.rings import Dense, Element
-from symdice.kernels.sizes import product, selections
+from symdice.kernels.sizes import faces_of, product, selections
 from symdice.kernels.weights import Weight
 
 States: TypeAlias = dict[tuple[int, ...], Element]
+
+_SAMPLED_FACES = 5000  # an estimate looks at about this many
 
 
 class Stage(NamedTuple):
@@ -69,6 +71,10 @@ def stages(groups: Groups) -> Iterator[Stage]:
 def most_moves(groups: Groups, most: int, limit: int) -> int:
     """Bound the steps of a sweep that deals up to ``most`` dice; stop counting past ``limit``."""
     total, moves, before = 0, 0, None
+    if (every := max(len(die) for die, _ in groups) // _SAMPLED_FACES + 1) > 1:
+        sample = set(faces_of(groups)[::every])
+        groups = [({t: die[t] for t in sorted(sample & die.keys())}, n) for die, n in groups]
+        groups = [(die, n) for die, n in groups if die]
     for stage in stages(groups):
         if (shape := (stage.dealt, list(map(bool, stage.weights)))) != before:
             ranges = [min(dealt, most) + 1 for dealt in stage.dealt]
@@ -76,7 +82,7 @@ def most_moves(groups: Groups, most: int, limit: int) -> int:
             moves = states * (
                 3 + sum(r // 2 for r, shows in zip(ranges, shape[1], strict=True) if shows)
             )
-        total, before = total + moves, shape
+        total, before = total + every * moves, shape
         if total > limit:
             break
     return total

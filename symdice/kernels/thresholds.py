@@ -17,17 +17,13 @@ from flint import fmpz
 from symdice.kernels.counts import Groups
 from symdice.kernels.products import power
 from symdice.kernels.rings import Dense, Element
+from symdice.kernels.sizes import faces_of
 from symdice.progress import progress
 
 Split: TypeAlias = dict[tuple[int, int], Element]
 """The ways for so many dice to be below the thresholds, and so many above."""
 
 _LABEL = "Keeping dice"
-
-
-def faces_of(groups: Groups) -> list[int]:
-    """Return the faces that any die has, ascending."""
-    return sorted({face for die, _ in groups for face in die})
 
 
 def _combined(splits: Iterable[Split], low: int, high: int) -> Split:
