@@ -102,9 +102,8 @@ class Keeping:
 
     def _scaling(self, ring: Dense, terms: int, bits: int) -> int:
         """Return the cost of multiplying a polynomial by a scalar of ``bits`` bits."""
-        return ring.adding(terms, self.bits) * multiplying(self.bits, bits) // (
-            100 + self.bits // 64
-        ) + ring.adding(terms, self.bits) * isqrt(self.monomials)
+        passes = multiplying(self.bits, bits) / multiplying(self.bits, 1) + isqrt(self.monomials)
+        return int(8 * passes) * ring.adding(terms, self.bits) // 8
 
     def _crowding(self, terms: int) -> int:
         """Charge for holding more terms at once than there is room for, so as to be refused."""

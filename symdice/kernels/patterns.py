@@ -108,7 +108,7 @@ def at_most_alike(n: int, s: int, m: int) -> int:
 
 
 def _majorities(groups: Groups, ring: Dense) -> list[tuple[int, Element]]:
-    """Count the sets of half the dice or more, as if there could be only one."""
+    """Count the sets of more than half the dice, of which a roll has at most one."""
     size, found = _size(groups), []
     wholes = [ring.scalar(sum(die.values())) for die, _ in groups]
     for face in progress(faces_of(groups), _LABEL):
@@ -160,14 +160,13 @@ def largest_set(groups: Groups) -> Counts:
     if s < 2:
         return {n: all_rolls(groups)}
     monomials = most_terms(groups, with_faces=False)
-    require_terms(groups, min(n * monomials, ENDLESS), bits)
+    require_terms(groups, n * monomials, bits)
     if _is_even(groups):
         steps = n * n * min(s - 2, n).bit_length() // 3 + n
         require("work", steps * (100 + multiplying(bits // 2, n // 4)), "The largest set")
         return _even_sets(groups)
-    return cheapest(
-        _sweeps(groups, (n // 2 - n // s + 1) // 2, swept_sets, ENDLESS), "The largest set"
-    )
+    passes = (n // 2 - n // s + 1) // 2
+    return cheapest(_sweeps(groups, passes, swept_sets, ENDLESS), "The largest set")
 
 
 def _gather(states: States, more: States) -> None:
@@ -253,6 +252,10 @@ def one_more_face(mark: Mark, shows: bool, is_joined: bool) -> Mark:
     return mark[0] + shows, 0
 
 
+def _even_distinct(s: int, onto: list[Any]) -> Iterable[tuple[int, Any]]:
+    return ((j, choose(s, j) * ways) for j, ways in enumerate(onto))
+
+
 def distinct(groups: Groups) -> Counts:
     """Return the table of the number of different faces.
 
@@ -263,10 +266,7 @@ def distinct(groups: Groups) -> Counts:
         return {0: 1}
     s, what = len(faces_of(groups)), "Counting different faces"
     if _is_even(groups):
-        route = _even_route(
-            groups, lambda onto: ((j, choose(s, j) * w) for j, w in enumerate(onto))
-        )
-        return cheapest([route], what)
+        return cheapest([_even_route(groups, partial(_even_distinct, s))], what)
     return _scored_faces(groups, one_more_face, min(s, _size(groups)) // 2 + 1, what)
 
 
@@ -302,7 +302,7 @@ def longest_straight(groups: Groups) -> Counts:
     s, what = len(faces_of(groups)), "The longest straight"
     most, (low, high) = min(s, _size(groups)), ends(groups[0][0])
     if _is_even(groups) and high - low + 1 == s:
-        cost, route = _even_route(groups, lambda onto: _even_straights(s, onto))
+        cost, route = _even_route(groups, partial(_even_straights, s))
         each = 2000 + multiplying(count_bits(groups), s) + 4 * multiplying(s // 2, s // 2)
         return cheapest([(cost + most * most * each, route)], what)
     return _scored_faces(groups, longer_run, most * most // 8 + 1, what)

@@ -17,7 +17,7 @@ T = TypeVar("T")
 Route: TypeAlias = tuple[int, Callable[[], T]]
 """One way to an answer: its cost, and the function that takes it."""
 
-ENDLESS = 10**99  # estimates stop growing here, so that they stay cheap themselves
+ENDLESS = 10**101  # past any limit; estimates stop growing here, so that they stay cheap
 NEGLIGIBLE = 10**6  # below this cost, looking for a better route takes longer than it saves
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 from symdice.kernels.counts import Groups, Ways
 from symdice.kernels.rings import Dense, Element
-from symdice.kernels.sizes import faces_of, product, selections
+from symdice.kernels.sizes import ends, faces_of, product, selections
 from symdice.kernels.weights import Weight
 
 States: TypeAlias = dict[tuple[int, ...], Element]
@@ -72,9 +72,8 @@ def most_moves(groups: Groups, most: int, limit: int) -> int:
     """Bound the steps of a sweep that deals up to ``most`` dice; stop counting past ``limit``."""
     total, moves, before = 0, 0, None
     if (every := max(len(die) for die, _ in groups) // _SAMPLED_FACES + 1) > 1:
-        sample = set(faces_of(groups)[::every])
+        sample = {*faces_of(groups)[::every], *(face for die, _ in groups for face in ends(die))}
         groups = [({t: die[t] for t in sorted(sample & die.keys())}, n) for die, n in groups]
-        groups = [(die, n) for die, n in groups if die]
     for stage in stages(groups):
         if (shape := (stage.dealt, list(map(bool, stage.weights)))) != before:
             ranges = [min(dealt, most) + 1 for dealt in stage.dealt]
