@@ -24,6 +24,7 @@ def test_every_route_agrees_with_enumeration(symbolic):
             pool = Keeping(groups, lowest, highest)
             routes = [fair_route(groups, lowest, highest), pool.one_die_route()]
             routes += [pool.few_kept_route(), pool.few_dropped_route(), pool.sweep_route(ENDLESS)]
+            routes.append(pool.halving_route())
             tables = [route() for cost, route in routes if cost < ENDLESS]
             for table in [kept_total(groups, lowest, highest), *tables]:
                 assert list(table.items()) == expected
@@ -66,6 +67,12 @@ def test_few_dice_with_very_many_faces():
     best = kept_total([(fair(s), 3)], 1, 0)
     lowest = sum(t**3 for t in range(1, s + 1))
     assert sum(t * ways for t, ways in best.items()) == 3 * (s + 1) * s**3 // 2 - lowest
+
+
+def test_weighted_and_mixed_dice_with_many_faces():
+    groups = [({t: 1 + t % 5 for t in range(-200, 300)}, 2), (fair(401), 2)]
+    pool = Keeping(groups, 1, 1)
+    assert pool.halving_route()[1]() == pool.sweep_route(ENDLESS)[1]()
 
 
 def test_many_different_dice():
