@@ -18,6 +18,12 @@ _DECIMAL_DIGITS = 12
 _LARGEST_DENOMINATOR = 10**6
 
 
+class StandIn:
+    """Something that a user's function is given in place of a number."""
+
+    expr: Expr
+
+
 def brief(value: object) -> str:
     """Name a value in an error message, however large it is."""
     if isinstance(value, Rational | int | Fraction):
@@ -54,6 +60,12 @@ def _from_float(value: numbers.Real | float, what: str) -> Rational:
     )
 
 
+def is_value(value: object) -> bool:
+    """Tell whether something is meant as a number or an expression."""
+    numpy_bool = type(value).__module__ == "numpy" and type(value).__name__.startswith("bool")
+    return numpy_bool or isinstance(value, Expr | numbers.Number | StandIn)
+
+
 def exact(value: object, what: str = "The value") -> Expr:
     """Return a number or SymPy expression as an exact expression. Text is never read.
 
@@ -74,7 +86,9 @@ def exact(value: object, what: str = "The value") -> Expr:
         return _from_decimal(value, what)
     if isinstance(value, numbers.Real):
         return _from_float(value, what)
-    if type(value).__module__ == "numpy" and type(value).__name__.startswith("bool"):
+    if isinstance(value, StandIn):
+        return value.expr
+    if is_value(value) and not isinstance(value, Expr | numbers.Number):  # a NumPy bool
         return Integer(bool(value))
     hint = " For a symbol, use sympy.Symbol." if isinstance(value, str) else ""
     raise DiceError(f"{what} must be a number or a SymPy expression, not {brief(value)}.{hint}")

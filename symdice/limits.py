@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from math import log10
 from typing import NamedTuple
@@ -20,7 +20,7 @@ class Limits(NamedTuple):
     multisets: int = 2_000_000
     states: int = 100_000
     formula_steps: int = 20_000
-    text_length: int = 100_000
+    text_length: int = 500_000
     nesting: int = 50
 
 
@@ -62,6 +62,12 @@ def size_limits(**limits: float) -> Iterator[None]:
         yield
     finally:
         _current.reset(token)
+
+
+def cheaply() -> AbstractContextManager[None]:
+    """Allow only work that takes a moment, to try a route before a better one for large sizes."""
+    now = _current.get()
+    return size_limits(work=min(now.work, 2 * 10**8), table_bytes=min(now.table_bytes, 5 * 10**6))
 
 
 def roughly(size: float) -> str:

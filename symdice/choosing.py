@@ -1,0 +1,73 @@
+"""The ways to choose faces, which are the same in every method."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from sympy import Integer, S
+from sympy.logic.boolalg import Boolean
+from sympy.sets import FiniteSet, Interval, Range
+
+from symdice.errors import DiceError
+from symdice.exact import brief, whole
+from symdice.formulas.region import INFINITY
+from symdice.limits import current, require_table
+from symdice.mechanics.faces import Constant
+from symdice.mechanics.mapping import rule_for
+from symdice.mechanics.recipe import Recipe
+from symdice.mechanics.rules import Lookup
+from symdice.mechanics.selections import Predicate, Selection, between, ranges
+
+_VERDICTS = Constant(S.Zero), Constant(S.One)
+
+
+def verdict(predicate: Callable[[Any], object], *faces: Any) -> Recipe:
+    return _VERDICTS[bool(predicate(*faces))]
+
+
+def chosen(dice: Sequence[Recipe], faces: Any, at_least: object, at_most: object) -> Selection:
+    """Read a number, a collection, a predicate or a pair of thresholds as faces of these dice."""
+    if at_least is not None or at_most is not None:
+        if faces is not None:
+            raise DiceError("Choose faces in one way: name them, or give at_least= and at_most=.")
+        return between(
+            -INFINITY if at_least is None else at_least, INFINITY if at_most is None else at_most
+        )
+    if faces is None:
+        raise DiceError(
+            "Choose some faces: a number, a collection, a predicate, at_least= or at_most=."
+        )
+    is_truth = isinstance(faces, bool) or (isinstance(faces, Boolean) and not faces.is_Symbol)
+    if is_truth or hasattr(faces, "_recipe"):
+        raise TypeError(
+            f"Faces cannot be chosen by {brief(faces)}: each mention of a die is a fresh roll. "
+            "Write X.given(at_least=4), X.given(6) or X.given(lambda v: v > 3)."
+        )
+    if isinstance(faces, Interval):
+        raise DiceError(f"Write at_least= and at_most= in place of {faces}.")
+    if isinstance(faces, range | Range) and faces.step == 1:
+        return between(faces.start, faces.stop - 1)
+    if isinstance(faces, FiniteSet) or (
+        isinstance(faces, Iterable) and not isinstance(faces, str | bytes)
+    ):
+        listed = some(faces)
+    elif callable(faces) and not hasattr(faces, "free_symbols"):
+        rule = rule_for(partial(verdict, faces), dice)
+        if not isinstance(rule, Lookup):
+            return Predicate(rule)
+        listed = [Integer(v) for (v,), result in rule.entries if result is _VERDICTS[1]]
+    else:
+        listed = [faces]
+    return ranges((face, face) for face in (whole(face, "A face") for face in listed))
+
+
+def some(items: Iterable[Any]) -> list[Any]:
+    """Read a collection, but refuse an endless or enormous one before it fills the memory."""
+    if isinstance(items, range):
+        require_table((items.stop - items.start) // items.step, 0, "The collection")
+    listed = list(islice(items, current().table_bytes // 200 + 1))
+    require_table(len(listed), 0, "The collection")
+    return listed

@@ -1,0 +1,75 @@
+"""The total of any number of weighted dice: binomial and multinomial sums."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sympy import Add, Expr, S, binomial, expand
+
+from symdice.errors import NoClosedForm
+from symdice.formulas.polynomials import choose, expanded
+from symdice.formulas.region import Region
+from symdice.formulas.sums import explicit_sum
+
+_MOST_FACES = 6  # each face beyond two costs one nested Sum
+_MOST_RECURRENCE_STEPS = 60
+
+
+def binomial_chance(count: Expr, hits: Expr, miss: Expr, hit: Expr, region: Region) -> Expr:
+    """Return C(count, hits) * hit**hits * miss**(count - hits), and 0 outside 0..count.
+
+    >>> binomial_chance(S(3), S(1), S(4) / 5, S(1) / 5, Region())
+    48/125
+    """
+    # The coefficient is 0 past `count` by itself, but a negative power of `miss` may be a pole.
+    self_guarding = hits.is_Integer and miss.is_Rational and miss != 0
+    if not (region.le(0, hits) if self_guarding else region.between(0, hits, count)):
+        return S.Zero
+    misses = expand(count - hits)
+    few = any(n.is_Integer and n <= 3 for n in (hits, misses))
+    ways = choose(count, hits) if few else binomial(count, hits)
+    return ways * region.power(hit, hits) * region.power(miss, misses)
+
+
+def power_coefficients(terms: Sequence[Expr], exponent: Expr, last: int) -> list[Expr]:
+    """Return the first coefficients of (1 + terms[1]*x + terms[2]*x**2 + ...)**exponent.
+
+    A power B of A has A B' = exponent A' B, which gives each coefficient from those before.
+
+    >>> power_coefficients([S.One, S.One], S(4), 2)
+    [1, 4, 6]
+    """
+    found = [S.One]
+    for k in range(1, last + 1):
+        steps = range(1, min(k, len(terms) - 1) + 1)
+        found.append(
+            expanded(Add(*((i * (exponent + 1) - k) * terms[i] * found[k - i] / k for i in steps)))
+        )
+    return found
+
+
+def multinomial_chance(
+    count: Expr, faces: Sequence[tuple[int, Expr]], total: Expr, region: Region
+) -> Expr:
+    """Return the chance that ``count`` dice all show one of ``faces`` and add up to ``total``."""
+    (least, first), (most, last) = faces[0], faces[-1]
+    excess = expand(total - count * least)
+    if len(faces) == 1:
+        return region.power(first, count) if region.eq(excess, 0) else S.Zero
+    if len(faces) == 2:
+        hits, rest = region.divmod(excess, S(most - least))
+        return binomial_chance(count, hits, first, last, region) if region.eq(rest, 0) else S.Zero
+    if excess.is_Integer and 0 <= excess <= _MOST_RECURRENCE_STEPS and first.is_Rational:
+        chances = dict(faces)
+        terms = [chances.get(least + i, S.Zero) / first for i in range(excess + 1)]
+        return power_coefficients(terms, count, int(excess))[-1] * region.power(first, count)
+    if len(faces) > _MOST_FACES:
+        raise NoClosedForm
+    if not region.between(0, excess, count * (most - least)):
+        return S.Zero
+
+    def term(j: Expr, inner: Region) -> Expr:
+        others = multinomial_chance(count - j, faces[:-1], total - j * most, inner)
+        return binomial(count, j) * inner.power(last, j) * others
+
+    return explicit_sum(term, [S.Zero], [count, region.floor(excess, S(most - least))], region)

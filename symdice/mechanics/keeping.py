@@ -1,0 +1,361 @@
+"""Keep and drop: the total of some ranks of a sorted pool."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from math import comb
+from operator import add as plus
+from typing import Any
+
+from sympy import Add, Dummy, Expr, Integer, S, Symbol, expand
+
+from symdice.errors import DiceError, NoClosedForm
+from symdice.exact import brief, whole
+from symdice.formulas.cumulants import cumulants_from
+from symdice.formulas.order_statistics import End, Kind, kept_cumulants, of_few, of_many, split_term
+from symdice.formulas.polynomials import grouped, multiplied_out
+from symdice.formulas.ranges import by_cdf, by_lookup
+from symdice.formulas.region import INFINITY, Region, is_infinite
+from symdice.formulas.sums import explicit_sum
+from symdice.formulas.tidy import length
+from symdice.kernels import mixtures
+from symdice.kernels.counts import Counts, Groups
+from symdice.kernels.keeping import kept_total
+from symdice.kernels.series import Series
+from symdice.limits import cheaply, require
+from symdice.mechanics.domains import whole_from
+from symdice.mechanics.faces import Constant, Uniform
+from symdice.mechanics.groups import Group, PoolRule, pool_total
+from symdice.mechanics.parts import Rolled, Values, record, written
+from symdice.mechanics.recipe import Bounds, Chances, Need, Recipe, first_answer
+from symdice.mechanics.reweighting import partial_mean
+from symdice.mechanics.scaling import scale, times
+from symdice.mechanics.selections import Ranges
+from symdice.mechanics.totals import add, repeat
+
+_MOST_SPLIT = 12  # dice kept or dropped, in a generating function written out
+
+
+@record
+class Keep(PoolRule):
+    method: str  # keep_highest, keep_lowest, nth_highest, or drop with (lowest, highest)
+    amounts: tuple[Expr, ...]
+
+    def call(self) -> str:
+        method, amounts = self.method, self.amounts
+        if method == "drop" and 0 not in amounts:
+            return f"drop(lowest={written(amounts[0])}, highest={written(amounts[1])})"
+        if method == "drop":
+            method, amounts = (
+                ("drop_lowest", amounts[:1]) if amounts[1] == 0 else ("drop_highest", amounts[1:])
+            )
+        return f"{method}({'' if amounts[0] == 1 and method != 'nth_highest' else written(amounts[0])})"
+
+    def _subs(self, values: Values) -> Keep:
+        groups = [g.subs(values) for g in self.groups]
+        return keep(groups, self.method, *(amount.xreplace(values) for amount in self.amounts))
+
+    def needs(self, region: Region) -> Iterator[Need]:
+        yield from super().needs(region)
+        for amount in self.amounts:
+            yield from whole_from(amount, 1 if self.method == "nth_highest" else 0)
+        if self.method == "nth_highest":
+            yield from whole_from(self.number - self.amounts[0], 0)
+        elif not self.number.has(Rolled):
+            yield from whole_from(self.number, 1)  # the plain formulas fail for an empty pool
+
+    def ranks(self, dice: Any, region: Region) -> tuple[Any, Any]:
+        """Return start and stop: the dice ranked start+1..stop from the lowest are kept, if any."""
+        numbers = isinstance(dice, int)
+        a = int(self.amounts[0]) if numbers else self.amounts[0]
+        if self.method == "drop":
+            return a, dice - (int(self.amounts[1]) if numbers else self.amounts[1])
+        if self.method == "nth_highest":
+            return dice - a, dice - a + 1
+        kept = min(a, dice) if numbers else region.min(a, dice)
+        return (0 * kept, kept) if self.method == "keep_lowest" else (dice - kept, dice)
+
+    def read(self, faces: Sequence[Any], region: Region) -> Any:
+        if not all(amount.is_Integer for amount in self.amounts):
+            raise NoClosedForm
+        start, stop = self.ranks(len(faces), region)
+        return sum(faces[start : max(start, stop)])
+
+    def enough(self) -> tuple[int, bool]:
+        if not all(amount.is_Integer for amount in self.amounts):
+            raise NoClosedForm
+        return int(sum(self.amounts)), self.method == "drop"
+
+    def _simpler(self, region: Region) -> Recipe | None:
+        """Return a plainer roll if nothing is kept or nothing dropped."""
+        start, stop = self.ranks(self.number, region)
+        if region.le(stop, start):
+            return Constant(S.Zero)
+        # For a symbolic pool, keeping all is an edge of the general formula, not a case.
+        return pool_total(self.kinds) if start == 0 and expand(stop - self.number) == 0 else None
+
+    def bounds(self, region: Region) -> Bounds:
+        start, stop = self.ranks(self.number, region)
+        if region.le(stop, start):
+            return S.Zero, S.Zero
+        low, high = (times(expand(stop - start), end) for end in self.face_bounds(region))
+        return low, high
+
+    @property
+    def tight(self) -> bool:
+        return len(self.kinds) == 1 and self.kinds[0].die.tight
+
+    @property
+    def has_pmf(self) -> bool:
+        return self.method == "nth_highest" or (self.method != "drop" and self.amounts[0] == 1)
+
+    # The numeric route
+
+    def _table(self) -> Counts:
+        start, stop = self.ranks(self.number.p, Region())
+        if stop <= start and not all(g.die.finite for g in self.kinds):
+            return {0: 1}
+        return super()._table()
+
+    def kernel(self, groups: Groups) -> Counts:
+        start, stop = self.ranks(self.number.p, Region())
+        return kept_total(groups, start, self.number.p - stop) if start < stop else {0: 1}
+
+    def _capped(self, cap: int) -> Counts:
+        start, stop = self.ranks(self.number.p, Region())
+        least = int(self.face_bounds(Region())[0])
+        lump = max(
+            cap - (stop - start - 1) * least, least
+        )  # one kept die this high reaches the cap
+        return mixtures.capped(
+            self.kernel([(g.die.capped(lump), g.count.p) for g in self.kinds]), cap
+        )
+
+    def rolled_chance(self, low: Expr, high: Expr) -> Expr:
+        if self.finite or is_infinite(self.bounds(Region())[0]):
+            return super().rolled_chance(low, high)
+        return first_answer(
+            lambda: self.capped_chance(low, high), lambda: Recipe.rolled_chance(self, low, high)
+        )
+
+    def _mirrored(self) -> Recipe:
+        """Return the same roll, as minus the opposite ranks of the negated dice."""
+        start, stop = self.ranks(self.number, Region())
+        dice = [Group(g.count, scale(-1, g.die)) for g in self.kinds]
+        return keep(dice, "drop", self.number - stop, start)
+
+    def _reaching(self, start: int) -> list[Series]:
+        """Return, for each m, the series t -> E[C(B, m)], where B dice are at least t >= start."""
+        require("work", self.number.p**3 * 10**6, "The series of the kept dice")
+        sums: dict[int, Series | None] = {0: None}  # None stands for the constant 1
+        for g in self.kinds:
+            tail, powers = g.die.series().tails(start), list[Series]()
+            for _ in range(g.count):
+                powers.append(powers[-1].hadamard(tail) if powers else tail)
+            before = dict(sums)
+            for m, old in before.items():
+                for i, new in enumerate(powers, 1):
+                    term = (new if old is None else old.hadamard(new)).scaled(comb(g.count.p, i))
+                    known = sums.get(m + i)
+                    sums[m + i] = term if known is None else known + term
+        return [Series.finite({}) if sums[m] is None else sums[m] for m in sorted(sums)]  # type: ignore[misc]
+
+    def _kept_tails(self, start: int) -> Series:
+        """Return the series t -> the mean number of kept dice that are at least t >= start."""
+        first, last = self.ranks(self.number.p, Region())
+        ranks = range(self.number.p - last + 1, self.number.p - first + 1)
+        terms = enumerate(self._reaching(start))
+        weights = (
+            (sum((-1) ** (m - r) * comb(m - 1, r - 1) for r in ranks if r <= m), s)
+            for m, s in terms
+        )
+        return reduce(plus, (series.scaled(weight) for weight, series in weights))
+
+    def _series(self) -> Series:
+        if (simpler := self._simpler(Region())) is not None:
+            return simpler.series()
+        start, stop = self.ranks(self.number.p, Region())
+        low, high = self.face_bounds(Region())
+        if stop - start > 1 or (is_infinite(low) and is_infinite(high)):
+            raise NoClosedForm
+        if is_infinite(low):
+            return self._mirrored().series().stretched(-1)
+        tails = self._kept_tails(int(low))
+        return tails - tails.between(int(low) + 1, None).shifted(-1)
+
+    def rolled_moments(self, order: int) -> list[Expr]:
+        low, high = self.face_bounds(Region())
+        if self.finite or order > 1 or (is_infinite(low) and is_infinite(high)):
+            return super().rolled_moments(order)
+        if is_infinite(low):
+            return [(-1) ** r * m for r, m in enumerate(self._mirrored().rolled_moments(order))]
+        return [S.One, self.bounds(Region())[0] + self._kept_tails(int(low) + 1).total()][
+            : order + 1
+        ]
+
+    # The symbolic route
+
+    def cumulants(self, order: int, region: Region) -> list[Expr]:
+        if (simpler := self._simpler(region)) is not None:
+            return simpler.cumulants(order, region)
+
+        def rolled() -> list[Expr]:
+            return cumulants_from(self.rolled_moments(order))
+
+        def quickly() -> list[Expr]:
+            if not self.concrete or (order == 1 and self.finite and not self.symbols):
+                raise NoClosedForm
+            with cheaply():
+                return rolled()
+
+        def summed() -> list[Expr]:
+            return cumulants_from(self._moments(order, region))
+
+        return first_answer(quickly, lambda: self._by_thresholds(order, region), rolled, summed)
+
+    def _by_thresholds(self, order: int, region: Region) -> list[Expr]:
+        if order > 2:
+            raise NoClosedForm
+        low, high = self.face_bounds(region)
+        faces = None
+        plain = all(isinstance(g.die, Uniform) for g in self.kinds)
+        if (not plain or not self.symbols) and all(g.die.listed is not None for g in self.kinds):
+            faces = sorted({v for g in self.kinds for v in g.die.listed or ()})
+            if plain and len(faces) > 50:
+                faces = None
+            else:
+                low, high = Integer(faces[0]), Integer(faces[-1])
+        bottom = End([_kind(g) for g in self.kinds], low, high, faces, lowest=True)
+        total = pool_total(self.kinds).cumulants(order, region)
+        return kept_cumulants(bottom, *self.ranks(self.number, region), total, region)
+
+    def _chance(self, low: Expr, high: Expr, region: Region) -> Expr:
+        if (simpler := self._simpler(region)) is not None:
+            return simpler.chance(low, high, region)
+        start, stop = self.ranks(self.number, region)
+        if region.surely(stop - start, 1):
+            return by_cdf(lambda t, inner: self._rank_at_most(stop, t, inner), low, high, region)
+        if self.number.is_Integer:
+            return super()._chance(low, high, region)
+        if (stop - start).is_Integer:
+            return by_lookup(self.outcomes(region), low, high, region)
+        return self._without_one(low, high, region)
+
+    def _rank_at_most(self, rank: Expr, t: Expr, region: Region) -> Expr:
+        """Return the chance that the die of that rank from the lowest shows at most t."""
+        above = expand(self.number - rank + 1)
+        chances = [g.die.chance(-INFINITY, t, region) for g in self.kinds]
+        from_top = (above.is_Integer and not (rank.is_Integer and rank < above)) or (
+            not rank.is_Integer and length(above) <= length(rank)
+        )
+        few = above if from_top else rank  # fewer dice than this fall on that side of t
+        kinds = [
+            (g.count, p if from_top else 1 - p) for g, p in zip(self.kinds, chances, strict=True)
+        ]
+        if few.is_Integer:
+            region.spend(int(few) // 10)
+            chance = of_few(kinds, [1] * few, region)
+        elif len(kinds) > 1:
+            raise NoClosedForm
+        else:
+            chance = (
+                kinds[0][1]
+                if kinds[0][1] in (0, 1)
+                else of_many(*kinds[0], lambda _: S.One, few, region)
+            )
+        return chance if from_top else 1 - chance
+
+    def _without_one(self, low: Expr, high: Expr, region: Region) -> Expr:
+        """Split fair dice on the one that is dropped: all reach its face, and not all pass it."""
+        faces = self.kinds[0].die.fair(region) if len(self.kinds) == 1 else None
+        if faces is None or self.method != "drop" or set(self.amounts) != {0, 1}:
+            raise NoClosedForm
+        (least, sides), n = faces, self.number
+
+        def term(j: Expr, inner: Region) -> Expr:
+            lowest = self.amounts[0] == 1
+            face = least + sides - j if lowest else least + j - 1
+
+            def within(size: Expr) -> Expr:
+                if inner.le(size, 0):
+                    return S.Zero
+                shift = (least + sides - size if lowest else least) - 1
+                total = add(repeat(n, Uniform(size)), Constant(n * shift - face))
+                return inner.power(size / sides, n) * total.chance(low, high, inner)
+
+            return within(j) - within(j - 1)
+
+        return explicit_sum(term, [S.One], [sides], region)
+
+    def outcomes(self, region: Region) -> Chances:
+        if self.concrete or self.has_pmf or self.number.is_Integer:
+            return super().outcomes(region)
+        x = Dummy("x")
+        terms = grouped(multiplied_out(self.pgf(x, region)), lambda g: g.has(x))
+        powers = {0 if key == 1 else key.as_base_exp()[1]: p for key, p in terms.items()}
+        if not all(
+            key == 1 or key.as_base_exp()[0] == x and S(key.as_base_exp()[1]).is_Integer
+            for key in terms
+        ):
+            raise NoClosedForm
+        return {int(v): p for v, p in sorted(powers.items()) if p != 0}
+
+    def pgf(self, x: Symbol, region: Region) -> Expr:
+        if (simpler := self._simpler(region)) is not None:
+            return simpler.pgf(x, region)
+        routes = [lambda: Recipe.pgf(self, x, region), lambda: self._split_pgf(x, region)]
+        return first_answer(*(routes if self.concrete or self.has_pmf else routes[::-1]))
+
+    def _split_pgf(self, x: Symbol, region: Region) -> Expr:
+        """Split on the last die kept or dropped, when that is a numbered die from one end."""
+        start, stop = self.ranks(self.number, region)
+        above = expand(self.number - stop)
+        if len(self.kinds) > 1 or (start != 0 and above != 0):
+            raise NoClosedForm
+        die, kept, dropped = self.kinds[0].die, expand(stop - start), start + above
+        keeping = kept.is_Integer and not (dropped.is_Integer and dropped < kept)
+        cut, lowest = (kept, start == 0) if keeping else (dropped, above == 0)
+        if not (cut.is_Integer and cut <= _MOST_SPLIT):
+            raise NoClosedForm
+
+        def share(t: Expr, inner: Region) -> Expr:
+            def part(low: Expr, high: Expr, counted: bool) -> Expr:
+                if not counted:
+                    return die.chance(low, high, inner)
+                return partial_mean(die, Ranges(((low, high),)), lambda v, _: x**v, inner)
+
+            below, over = (-INFINITY, t - 1), (t + 1, INFINITY)
+            near, far = (below, over) if lowest else (over, below)
+            reach = (t, INFINITY) if lowest else (-INFINITY, t)
+            step = x**t if keeping else x**-t
+            sides = part(*near, keeping), part(t, t, not keeping), part(*far, not keeping)
+            return split_term(self.number, int(cut), *sides, part(*reach, not keeping), step, inner)
+
+        if die.listed is not None:
+            return Add(*(share(Integer(t), region) for t in die.listed))
+        low, high = die.bounds(region)
+        return explicit_sum(share, [low], [high], region)
+
+
+def _kind(group: Group) -> Kind:
+    def mean(low: Expr, high: Expr, region: Region) -> Expr:
+        if is_infinite(low) and is_infinite(high):
+            return group.die.cumulants(1, region)[0]
+        return partial_mean(group.die, Ranges(((low, high),)), lambda v, _: v, region)
+
+    return Kind(group.count, group.die.chance, mean)
+
+
+def keep(groups: Sequence[Group], method: str, *amounts: object) -> Keep:
+    what = {"drop": "The number of dice to drop", "nth_highest": "The rank"}
+    least = int(method == "nth_highest")
+    numbers = tuple(
+        whole(a, what.get(method, "The number of dice to keep"), least) for a in amounts
+    )
+    rule = Keep(tuple(groups), method, numbers)
+    if least and (missing := numbers[0] - rule.number).is_Integer and missing > 0:
+        raise DiceError(
+            f"A pool of {brief(rule.number)} dice has no die of rank {brief(numbers[0])}."
+        )
+    return rule

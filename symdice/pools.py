@@ -1,0 +1,248 @@
+"""``Pool``: dice that are not yet reduced to one number."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any, NoReturn
+
+from sympy import S, Symbol, oo
+
+from symdice.choosing import chosen, some, verdict
+from symdice.dice import Die, die_of, recipe_of, require_function, result_of, substitution
+from symdice.errors import DiceError
+from symdice.exact import brief, by_name, is_value
+from symdice.mechanics.added_dice import on_pool
+from symdice.mechanics.arithmetic import clamp, clamp_limits
+from symdice.mechanics.compounds import compounded
+from symdice.mechanics.exploding import Score, top_face
+from symdice.mechanics.faces import Constant
+from symdice.mechanics.groups import Group, group, written_pool
+from symdice.mechanics.keeping import keep
+from symdice.mechanics.parts import Rolled
+from symdice.mechanics.patterns import Distinct, LargestSet, LongestStraight
+from symdice.mechanics.pool_maps import pool_mapped
+from symdice.mechanics.random_pools import Sizes, sized
+from symdice.mechanics.recipe import Recipe
+from symdice.mechanics.selections import Selection
+from symdice.mechanics.totals import add, repeat
+from symdice.summary import ShowsPool
+
+
+def _of_tuple(read: Callable[..., Recipe], f: Callable[[Any], Any], *faces: Any) -> Recipe:
+    return read(f, faces)
+
+
+class Pool(ShowsPool):
+    """Some dice, rolled together. Make one with ``pool``; each method reads a number off it."""
+
+    __slots__ = ("_groups", "_sizes")
+    _groups: tuple[Group, ...]
+    _sizes: Sizes  # the rolls that decide random counts
+
+    def __init__(self, groups: Iterable[Group] = (), sizes: Sizes = ()) -> None:
+        object.__setattr__(self, "_groups", tuple(some(groups)))
+        object.__setattr__(self, "_sizes", sizes)
+        if not all(isinstance(g, Group) for g in self._groups):
+            raise DiceError("Make a pool with pool(4, d(6)) or pool([d(6), d(8)]).")
+        by_name(self.free_symbols)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("Pools are immutable.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Pool, (self._groups, self._sizes)
+
+    def __repr__(self) -> str:
+        sizes = dict(self._sizes)
+        if not sizes:
+            return written_pool(self._groups, tight=False)
+        words = (
+            repr(g).replace(f"pool({g.count.name}", f"pool({sizes[g.count]!r}", 1)
+            if g.count in sizes
+            else repr(g)
+            for g in self._groups
+        )
+        return " + ".join(words)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pool) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def _key(self) -> tuple[Any, ...]:
+        sizes = dict(self._sizes)
+        return tuple((sizes.get(g.count, g.count), *g.fields()[1:]) for g in self._groups)
+
+    def __add__(self, other: Pool) -> Pool:
+        if not isinstance(other, Pool):
+            raise TypeError(
+                "Only a pool adds to a pool. Write pool_a + pool(1, X) for one more die, "
+                "or pool_a.sum() + X for a total."
+            )
+        fresh = {name: Rolled("n") for name, _ in other._sizes}  # every mention is a fresh roll
+        groups = (replace(g, count=fresh.get(g.count, g.count)) for g in other._groups)
+        sizes = tuple((fresh[name], count) for name, count in other._sizes)
+        return Pool((*self._groups, *groups), self._sizes + sizes)
+
+    def __radd__(self, other: Any) -> Pool:
+        return self if type(other) is int and other == 0 else self + other  # for sum()
+
+    @property
+    def free_symbols(self) -> set[Symbol]:
+        parts = (*self._groups, *(count for _, count in self._sizes))
+        return {s for part in parts for s in part.symbols} - {name for name, _ in self._sizes}
+
+    def subs(self, *args: Any, **named: Any) -> Pool:
+        """Rebuild the pool with values for some symbols."""
+        values = substitution(self.free_symbols, args, named)
+        sizes = tuple((name, count.subs(values)) for name, count in self._sizes)
+        return Pool((g.subs(values) for g in self._groups), sizes)
+
+    def explode(
+        self, faces: Any = None, times: Any = oo, *, at_least: Any = None, at_most: Any = None
+    ) -> Pool:
+        """Let each top face, or each chosen one, add one more die to the pool.
+
+        >>> from symdice import d
+        >>> pool(2, d(6)).explode().keep_highest().mean()
+        161/36
+        """
+        if any(g.adds is not None for g in self._groups):
+            raise DiceError("The pool explodes already. Name all the faces in one explode().")
+        default = faces is None and at_least is None and at_most is None
+        exploding = (
+            g.exploding(
+                top_face(g.die) if default else chosen([g.die], faces, at_least, at_most), times
+            )
+            for g in self._groups
+        )
+        return Pool(exploding, self._sizes)
+
+    def clamp(self, at_least: Any = None, at_most: Any = None) -> Pool:
+        """Count each die beyond a limit as that limit, added dice too."""
+        low, high = clamp_limits(at_least, at_most)
+
+        def clamped(g: Group) -> Group:
+            if g.adds is None:
+                return replace(g, die=clamp(g.die, low, high))
+            if not g.score.plain:
+                raise DiceError("The pool is clamped already. Give both limits in one clamp().")
+            return replace(g, score=Score(low, high))
+
+        return Pool(map(clamped, self._groups), self._sizes)
+
+    def _total(self, counted: Callable[[Group], Selection | None]) -> Die:
+        sizes = dict(self._sizes)
+        parts = ((g.count, g.each(counted(g))) for g in self._groups)
+        return die_of(
+            add(
+                *(
+                    compounded(sizes[n], each) if n in sizes else repeat(n, each)
+                    for n, each in parts
+                )
+            )
+        )
+
+    def sum(self) -> Die:
+        """Return the total."""
+        return self._total(lambda _: None)
+
+    def count(self, faces: Any = None, *, at_least: Any = None, at_most: Any = None) -> Die:
+        """Return how many dice show the chosen faces.
+
+        >>> from symdice import d
+        >>> pool(5, d(10)).count(at_least=8).mean()
+        3/2
+        """
+        return self._total(lambda g: chosen([g.shown], faces, at_least, at_most))
+
+    def _read(self, rule: Recipe) -> Die:
+        return die_of(sized(self._sizes, rule))
+
+    def _keep(self, method: str, *amounts: Any) -> Die:
+        return self._read(on_pool(keep(self._groups, method, *amounts)))
+
+    def keep_highest(self, k: Any = 1) -> Die:
+        """Return the total of the k highest dice; of all, if there are fewer."""
+        return self._keep("keep_highest", k)
+
+    def keep_lowest(self, k: Any = 1) -> Die:
+        """Return the total of the k lowest dice; of all, if there are fewer."""
+        return self._keep("keep_lowest", k)
+
+    def drop_lowest(self, k: Any = 1) -> Die:
+        """Return the total without the k lowest dice.
+
+        >>> from sympy.abc import n, s
+        >>> from symdice import d
+        >>> pool(n, d(s)).drop_lowest().mean()
+        n*(s + 1)/2 - harmonic(s, -n)/s**n
+        """
+        return self._keep("drop", k, 0)
+
+    def drop_highest(self, k: Any = 1) -> Die:
+        """Return the total without the k highest dice."""
+        return self._keep("drop", 0, k)
+
+    def drop(self, lowest: Any = 0, highest: Any = 0) -> Die:
+        """Return the total without some dice at each end; 0 if none is left."""
+        return self._keep("drop", lowest, highest)
+
+    def nth_highest(self, j: Any) -> Die:
+        """Return one die of the sorted pool; 1 is the highest."""
+        return self._keep("nth_highest", j)
+
+    def largest_set(self) -> Die:
+        """Return the most dice that show one face."""
+        return self._read(on_pool(LargestSet(self._groups)))
+
+    def longest_straight(self) -> Die:
+        """Return the length of the longest run of consecutive faces."""
+        return self._read(on_pool(LongestStraight(self._groups)))
+
+    def distinct(self) -> Die:
+        """Return the number of different faces."""
+        return self._read(on_pool(Distinct(self._groups)))
+
+    def map(self, f: Callable[[Any], Any], given: Callable[[Any], Any] | None = None) -> Die:
+        """Apply any rule to the ascending tuple of faces, among the rolls that ``given`` accepts.
+
+        >>> from symdice import d
+        >>> pool(2, d(6)).map(lambda faces: faces[1] - faces[0]).mean()
+        35/18
+        """
+        if given is not None and self._sizes:
+            raise DiceError("`given` needs a pool with a fixed number of dice, not a rolled one.")
+        rule = partial(_of_tuple, result_of, require_function(f))
+        condition = None if given is None else partial(_of_tuple, verdict, require_function(given))
+        return self._read(pool_mapped(self._groups, rule, condition))
+
+
+def pool(n: Any, die: Any = None) -> Pool:
+    """Return n equal dice, or the dice of a list. The number may be a die itself.
+
+    >>> from symdice import d
+    >>> pool(4, d(6)).drop_lowest().mean(), pool([d(6), d(8)]).keep_highest().mean()
+    (15869/1296, 251/48)
+    """
+    if die is None:
+        if not isinstance(n, Iterable) or isinstance(n, str | bytes):
+            raise DiceError(f"Write pool(4, d(6)) or pool([d(6), d(8)]), not pool({brief(n)}).")
+        return Pool(Group(S.One, _member(member)) for member in some(n))
+    if not isinstance(die, Die):
+        raise DiceError(f"A pool is of dice, as in pool(4, d(6)), not of {brief(die)}.")
+    count = recipe_of(n) if isinstance(n, Die) else None
+    if count is None or isinstance(count, Constant):
+        return Pool([group(n if count is None else count.value, recipe_of(die))])
+    compounded(count, recipe_of(die))  # refuses a count that can be negative
+    name = Rolled("n")
+    return Pool([Group(name, recipe_of(die))], ((name, count),))
+
+
+def _member(value: object) -> Recipe:
+    if not (isinstance(value, Die) or is_value(value)):
+        raise DiceError(f"A pool holds dice and numbers, not {brief(value)}.")
+    return recipe_of(value)
