@@ -6,6 +6,7 @@ Every figure is the least CPU time of several runs, each cold in a fresh process
 """
 
 import argparse
+import compileall
 import hashlib
 import importlib
 import json
@@ -66,12 +67,16 @@ def measure_here(kind, case):
     print(json.dumps(found))
 
 
+def quickest(runs):
+    return min(runs, key=lambda run: run["seconds"])
+
+
 def measure(kind, case, repeat):
     command = [sys.executable, "-m", __spec__.name, "--child", kind, str(case)]
     runs = []
     while len(runs) < repeat and sum(run["seconds"] for run in runs) < ENOUGH_SECONDS:
         runs.append(json.loads(subprocess.check_output(command, cwd=ROOT)))
-    return min(runs, key=lambda run: run["seconds"])
+    return quickest(runs)
 
 
 def figure(value):
@@ -135,7 +140,10 @@ def formulas(options):
 
 def imports(options):
     heading("Import", "Time", "Against SymPy", "Peak memory")
-    runs = {name: measure("import", name, 2 * options.repeat) for name in ("sympy", "symdice")}
+    names = ("sympy", "symdice")
+    # In turns, so that a busy spell on the machine slows both alike.
+    turns = [[measure("import", name, 1) for name in names] for _ in range(3 * options.repeat)]
+    runs = dict(zip(names, map(quickest, zip(*turns, strict=True)), strict=True))
     for name, run in runs.items():
         ratio = run["seconds"] / runs["sympy"]["seconds"]
         row(f"`import {name}`", duration(run), f"{ratio:.2f}", size(run["peak"]))
@@ -168,6 +176,7 @@ def main():
         parser.error(f"there is no section {unknown.pop()}; choose from {', '.join(SECTIONS)}")
     if options.repeat < 1:
         parser.error("--repeat must be at least 1")
+    compileall.compile_dir(ROOT / "symdice", quiet=1)  # as an install does, and did for the peers
     print(machine())
     for name in options.sections or SECTIONS:
         SECTIONS[name](options)
