@@ -41,8 +41,8 @@ def _record(summary: Summary) -> dict[str, Any]:
                 "below": _exact(table.share(table.below)),
                 "above": _exact(table.share(table.above)),
             }
-    if summary.notes:
-        record["notes"] = list(summary.notes)
+    if notes := [*summary.notes, *summary.pgf_notes]:
+        record["notes"] = notes
     return record
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import count
+from itertools import count, pairwise
+from statistics import median_low
 from typing import Any
 
 from sympy import S
@@ -17,7 +18,7 @@ from symdice.display.text import LONGEST, decimal, percent, plain
 __all__ = ["as_csv", "as_html", "as_json", "as_latex", "as_text", "latex_lines"]
 
 _WHOLE_TABLE = 60  # rows; a longer table is thinned to about half of this
-_WHOLE_SYMBOLIC_TABLE = 20
+_WHOLE_SYMBOLIC_TABLE = 21
 _TAIL = 2000  # a thinned table skips this share of the mass, one in so many, at each end
 _LONGEST_HEADING = 16
 _GAP = "..."
@@ -64,12 +65,12 @@ def _bulk(tables: Sequence[Table], outcomes: list[int]) -> list[int]:
 
 
 def _with_gaps(shown: list[int], tables: Sequence[Table]) -> list[int | None]:
-    """Put None where outcomes are skipped, unless that would be nearly everywhere."""
+    """Put None where more outcomes are skipped than the regular thinning skips."""
     outcomes = sorted({outcome for table in tables for outcome in table.ways})
-    before = dict(zip(outcomes[1:], outcomes, strict=False))
-    skips = {b for a, b in zip(shown, shown[1:], strict=False) if before[b] != a}
-    if len(skips) > 4:
-        skips &= {shown[1], shown[-1]}
+    place = {outcome: place for place, outcome in enumerate(outcomes)}
+    steps = {b: place[b] - place[a] for a, b in pairwise(shown)}
+    regular = median_low(steps.values() or [1])
+    skips = {outcome for outcome, step in steps.items() if step > regular}
     return [row for outcome in shown for row in ([None] * (outcome in skips) + [outcome])]
 
 
@@ -96,8 +97,9 @@ def _left_over(table: Table) -> list[tuple[str, Any]]:
 def _one_roll(summary: Summary, with_pgf: bool) -> Sheet:
     table = None if summary.is_event else summary.table
     formulas = _facts(summary, with_pgf)
+    missing = [*summary.notes, *summary.pgf_notes * with_pgf]
     if table is None:
-        return Sheet(summary.roll, formulas=formulas, notes=summary.notes)
+        return Sheet(summary.roll, formulas=formulas, notes=missing)
     shown, notes = _thinned([table])
     tails = table.at_least(shown) if table.is_numeric else {}
     below, above = ([(label, ways, None)] * (ways != 0) for label, ways in _left_over(table))
@@ -115,7 +117,7 @@ def _one_roll(summary: Summary, with_pgf: bool) -> Sheet:
             for entry, chance in zip(entries, chances, strict=True)
         ]
         headings = ("Outcome", "Probability")
-        return Sheet(summary.roll, headings, pairs, (), formulas, [*notes, *summary.notes], [1])
+        return Sheet(summary.roll, headings, pairs, (), formulas, notes + missing, [1])
     too_long = any(c is not None and c.is_Rational and c.q >= 10**LONGEST for c in chances)
     if too_long:
         notes.append("Probabilities are rounded here, since their fractions are very long.")
@@ -131,7 +133,7 @@ def _one_roll(summary: Summary, with_pgf: bool) -> Sheet:
         for (label, _, tail), chance in zip(entries, chances, strict=True)
     ]
     headings4 = ("Outcome", "Probability", "Percent", "At least")
-    notes += summary.notes
+    notes += missing
     return Sheet(summary.roll, headings4, rows, chances, formulas, notes, optional=(1, 3))
 
 
@@ -174,12 +176,7 @@ def _sheets(summaries: Sequence[Summary], always_pgf: bool) -> list[Sheet]:
     tables = [s.table for s in summaries if s.table and s.table.is_numeric and not s.is_event]
     if len(tables) == len(summaries) > 1:
         return [_side_by_side(summaries, tables)]
-    return [_one_roll(summary, always_pgf or not _table_says_all(summary)) for summary in summaries]
-
-
-def _table_says_all(summary: Summary) -> bool:
-    table = summary.table
-    return table is not None and table.is_numeric and table.below == 0 and table.above == 0
+    return [_one_roll(s, always_pgf or not (s.table and s.table.says_all)) for s in summaries]
 
 
 def as_text(summaries: Sequence[Summary], width: int | None = None, unicode: bool = True) -> str:
@@ -204,7 +201,7 @@ def latex_lines(summary: Summary, full: bool) -> str:
         middle = [(f"= {latex(outcome, full)}", ways) for outcome, ways in table.ways.items()]
         for label, ways in [*below, *middle, *above]:
             lines.append((f"P(X {label})", latex(table.share(ways), full)))
-    lines += [(latex_text("Note"), latex_text(note)) for note in summary.notes]
+    lines += [(latex_text("Note"), latex_text(note)) for note in summary.notes + summary.pgf_notes]
     rows = " \\\\\n".join(f"& {label} && {value}" for label, value in lines)
     return f"\\begin{{aligned}}\n{rows}\n\\end{{aligned}}"
 

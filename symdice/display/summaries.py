@@ -30,6 +30,11 @@ class Table:
     def is_numeric(self) -> bool:
         return all(isinstance(ways, int) or ways.is_number for ways in self.ways.values())
 
+    @property
+    def says_all(self) -> bool:
+        """Whether this is the whole distribution, in numbers."""
+        return self.is_numeric and self.below == 0 and self.above == 0
+
     def share(self, ways: Any) -> Expr:
         return ratio(ways, self.total) if isinstance(ways, int) else ways / Integer(self.total)
 
@@ -66,3 +71,4 @@ class Summary:
     table: Table | None = None
     is_event: bool = False  # then the mean is its probability
     notes: tuple[str, ...] = ()
+    pgf_notes: tuple[str, ...] = ()  # apart, for reports that show no generating function
