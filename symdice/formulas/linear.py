@@ -130,7 +130,8 @@ def _eliminate(system: Iterable[Inequality], spare: Expr | None = None) -> dict 
 
 
 @lru_cache(maxsize=4096)
-def _least(unknown: Expr, system: tuple[Inequality, ...]) -> int | None:
+def least(unknown: Expr, system: tuple[Inequality, ...]) -> int | None:
+    """Return a lower bound that the inequalities set on an unknown."""
     bounds = _eliminate(system, unknown) or {}
     return -bounds[1] if 1 in bounds else None
 
@@ -162,7 +163,7 @@ def _facts(unknown: Expr, system: tuple[Inequality, ...]) -> list[Expr]:
         return [(unknown - arg) * (1 if isinstance(unknown, Max) else -1) for arg in unknown.args]
     if (unknown.is_Mul or unknown.is_Pow) and is_integer_valued(unknown):
         first = unknown.args[0].as_base_exp()[0]
-        a, b = _least(first, system), _least(unknown / first, system)
+        a, b = least(first, system), least(unknown / first, system)
         if a is not None and b is not None:
             return [(first - a) * (unknown / first - b)]
     return []

@@ -69,6 +69,7 @@ def multinomial_chance(
         return S.Zero
 
     def term(j: Expr, inner: Region) -> Expr:
+        inner = inner.within(j * (most - least), S.Zero, excess)
         others = multinomial_chance(count - j, faces[:-1], total - j * most, inner)
         return binomial(count, j) * inner.power(last, j) * others
 

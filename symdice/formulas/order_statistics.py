@@ -56,7 +56,7 @@ def _spread(
 
 
 def of_few(kinds: Sequence[tuple[Expr, Expr]], f: Sequence[int], region: Region) -> Expr:
-    """Return E[f(A)], where f is 0 past its end and A dice fail. A kind is (number, chance to pass)."""
+    """Return E[f(A)] where A dice fail, and f is 0 past its end. A kind is (number, passing)."""
     if len(kinds) == 1 and region.surely(len(f), kinds[0][0] + 1):
         # In powers of the chance alone, each term is a plain power sum.
         n, passing = kinds[0]
@@ -73,15 +73,13 @@ def of_few(kinds: Sequence[tuple[Expr, Expr]], f: Sequence[int], region: Region)
     return Add(*(f[i] * chance for (i, _), chance in joint.items()))
 
 
-def of_many(
-    number: Expr, passing: Expr, f: Callable[[Expr], Expr], end: Expr, region: Region
-) -> Expr:
-    """Return E[f(A)] for equal dice, where f is 0 from a symbolic ``end`` on."""
+def fewer_fail(number: Expr, passing: Expr, limit: Expr, region: Region) -> Expr:
+    """Return the chance that fewer than a symbolic ``limit`` of some equal dice fail."""
 
     def term(i: Expr, inner: Region) -> Expr:
-        return f(i) * binomial(number, i) * (1 - passing) ** i * passing ** (number - i)
+        return binomial(number, i) * inner.power(1 - passing, i) * inner.power(passing, number - i)
 
-    return sum_over(term, S.Zero, end - 1, region)
+    return passing if passing in (0, 1) else sum_over(term, S.Zero, limit - 1, region)
 
 
 @dataclass(frozen=True)
@@ -206,6 +204,10 @@ def kept_cumulants(
     dice = Add(*(kind.number for kind in bottom.kinds))
     if is_infinite(bottom.low) and is_infinite(bottom.high):
         raise NoClosedForm
+    if expand(stop - start) == 1 and len(total) == 1 == len(bottom.kinds):
+        rank = expand(dice - start)
+        if not (rank.is_Integer or start.is_Integer or is_infinite(top.high - top.low)):
+            return [bottom.high - _crowded(top, lambda _: S.One, rank, region)]
     slope, mean = 0, S.Zero
     cuts: dict[bool, list[tuple[int, Expr]]] = {True: [], False: []}
     for sign, below in ((1, stop), (-1, start)):
@@ -258,13 +260,19 @@ def _symbolic_cut(end: End, cut: Expr, rest: Expr, region: Region) -> Expr:
             raise NoClosedForm
         every = kind.number * end.sum(lambda j, part: end.chances(j, part)[0], region)
         return every - _by_minima(end, range(1, rest + 1), region)
+    return _crowded(end, lambda i: cut - i, cut, region)
+
+
+def _crowded(end: End, f: Callable[[Expr], Expr], cut: Expr, region: Region) -> Expr:
+    """Return the mean sum of f(A) over thresholds, where f is 0 from a symbolic ``cut`` on."""
+    (kind,) = end.kinds
 
     def term(i: Expr, inner: Region) -> Expr:
         def exactly(j: Expr, part: Region) -> Expr:
             (passing,) = end.chances(j, part)
             return part.power(1 - passing, i) * part.power(passing, kind.number - i)
 
-        return (cut - i) * binomial(kind.number, i) * end.sum(exactly, inner)
+        return f(i) * binomial(kind.number, i) * end.sum(exactly, inner)
 
     return sum_over(term, S.Zero, cut - 1, region)
 

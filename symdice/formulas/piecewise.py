@@ -14,6 +14,7 @@ from symdice.formulas.tidy import length, tidy
 
 _MOST_COMPARED = 60  # cases; comparing them in pairs is quadratic
 _WIDEST_EDGE = 3
+_FARTHEST = 200  # a larger number in a power or a power sum may take long
 _Point = dict[Expr, Expr]
 
 
@@ -58,7 +59,7 @@ def _serves(formula: Expr, value: Expr, edges: list[tuple[_Point, Region]], whol
     """Tell whether ``formula`` is defined and equal to ``value`` on all the edges."""
     poles = whole.poles(formula) - whole.poles(value)
     for point, edge in edges:
-        far = any(v.is_Integer and abs(v) > 200 for v in point.values())
+        far = any(v.is_Integer and abs(v) > _FARTHEST for v in point.values())
         if not point or far and (formula.has(harmonic) or not formula.is_rational_function()):
             return False
         try:
@@ -105,6 +106,22 @@ def _merged(found: list[tuple[Region, Expr]]) -> dict[Expr, list[Region]]:
             for home, region in homes:
                 groups[home].append(region)
     return groups
+
+
+def _pinned(value: Expr, regions: list[Region]) -> list[tuple[Region, Expr]]:
+    """Put in the numbers where a formula is left for one value of a symbol, or a Sum for a few."""
+    edges = [(part, point) for part in regions if value.free_symbols for point, _ in _edges(part)]
+    small = all(
+        p and all(v.is_Integer and abs(v) <= _FARTHEST for v in p.values()) for _, p in edges
+    )
+    if not (edges and small and (len(edges) == 1 or value.has(Sum))):
+        return [(part, value) for part in regions]
+    found = []
+    for part, point in edges:
+        for symbol, number in point.items():
+            part = part.within(symbol, number, number)
+        found.append((part, tidy(_at(value, point), part)))
+    return found
 
 
 def _pruned(
@@ -190,6 +207,10 @@ def by_cases(
     if not found:
         raise Outside
     groups = _merged(found)
+    if 1 < len(groups) <= _MOST_COMPARED:
+        pinned = [case for item in groups.items() for case in _pinned(*item)]
+        if any(value not in groups for _, value in pinned):
+            groups = _merged(pinned)
     # The interesting formulas come first, and a constant is left for "otherwise".
     order = sorted(groups, key=lambda value: (value == 0, not value.free_symbols))
     branches = []

@@ -85,7 +85,7 @@ def grouped(poly: PolyElement, chosen: Callable[[Expr], bool]) -> dict[Expr, Exp
     marks = [chosen(generator) for generator in ring.symbols]
     groups: dict[Expr, list[Expr]] = {}
     for monomial, coefficient in poly.terms():
-        key, rest = [], [QQ.to_sympy(coefficient)]
+        key, rest = list[Expr](), [QQ.to_sympy(coefficient)]
         for generator, exponent, mark in zip(ring.symbols, monomial, marks, strict=True):
             if exponent:
                 (key if mark else rest).append(generator**exponent)

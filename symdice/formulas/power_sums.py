@@ -33,15 +33,15 @@ def faulhaber(last: Expr, exponent: int) -> Expr:
     return Add(*(comb(m, i) * bernoulli(i) / m * last ** (m - i) for i in range(m)))
 
 
-def power_sum(last: Expr, exponent: Expr, region: Region) -> Expr:
+def power_sum(last: Expr, exponent: Expr) -> Expr:
     """Return 1**exponent + ... + last**exponent, for last >= 0 and exponent >= 0."""
     if exponent.is_Integer and last.is_Integer:
         return faulhaber(last, int(exponent))
     if last.is_Integer and last > _MOST_WRITTEN_OUT:  # harmonic would write out every term
         return (bernoulli(exponent + 1, last + 1) - bernoulli(exponent + 1)) / (exponent + 1)
     shift, base = last.as_coeff_Add()
-    if base != 0 and shift == -1:  # one upper limit throughout lets the sums cancel
-        return power_sum(base, exponent, region) - base**exponent
+    if base != 0 and shift in (-1, -2, -3):  # one upper limit throughout lets the sums cancel
+        return power_sum(last + 1, exponent) - (last + 1) ** exponent
     return faulhaber(last, int(exponent)) if exponent.is_Integer else harmonic(last, -exponent)
 
 
@@ -86,12 +86,10 @@ def _sum_of_powers(
                 faulhaber(last, int(exponent) + m) - faulhaber(first - 1, int(exponent) + m)
             )
         elif region.le(1, first):
-            total += c * power_sum(last, exponent + m, region)
-            total -= c * power_sum(first - 1, exponent + m, region)
+            total += c * power_sum(last, exponent + m)
+            total -= c * power_sum(first - 1, exponent + m)
         elif region.le(0, first) and region.le(0, last):
-            total += c * (
-                power_sum(last, exponent + m, region) + region.power(S.Zero, exponent + m)
-            )
+            total += c * (power_sum(last, exponent + m) + region.power(S.Zero, exponent + m))
         else:
             raise NoClosedForm
     return total
@@ -125,7 +123,15 @@ def _geometric_sum(
     if high is INFINITY:  # the terms are products of probabilities, so the series converges
         return tail(low)
     top, bottom = ratio.as_numer_denom()
-    if not region.is_nonzero(bottom * expand(top - bottom)):
+    if not (region.is_nonzero(bottom) and region.is_about(top - bottom)):
+        raise NoClosedForm  # a chance may make the ratio 1, where the closed form has a pole
+    if region.eq(top, bottom):
+        return powers.subs(index, low) * _polynomial_sum(polynomial, low, high)
+    if not all(
+        region.is_nonzero(p.base) or region.surely(0, p.exp.subs(index, end))
+        for p in Mul.make_args(powers)
+        for end in (low, high + 1)
+    ):
         raise NoClosedForm
     return tail(low) - tail(high + 1)
 

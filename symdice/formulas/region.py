@@ -30,7 +30,7 @@ from sympy.polys.polyerrors import BasePolynomialError
 from symdice import limits
 from symdice.errors import TooLarge
 from symdice.exact import power
-from symdice.formulas.linear import Inequality, is_integer_valued, is_possible, nonnegative
+from symdice.formulas.linear import Inequality, is_integer_valued, is_possible, least, nonnegative
 
 T = TypeVar("T")
 INFINITY = S.Infinity
@@ -50,8 +50,8 @@ class Split(Signal):
 class Stride(Signal):
     """A summation index is being divided, so its sum should go by residue classes."""
 
-    def __init__(self, index: Dummy, period: Expr) -> None:
-        self.index, self.period = index, period
+    def __init__(self, index: Dummy, period: Expr, shift: Expr) -> None:
+        self.index, self.period, self.shift = index, period, shift  # index + shift is divided
 
 
 class Outside(Signal):
@@ -64,6 +64,11 @@ class OutOfSteps(TooLarge):
 
 def is_infinite(bound: Expr) -> bool:
     return bound is INFINITY or bound is S.NegativeInfinity
+
+
+def moved(bound: Expr, amount: Expr) -> Expr:
+    """Add to a bound. SymPy would leave oo + n as it is, not knowing that n is finite."""
+    return bound if is_infinite(bound) else expand(bound + amount)
 
 
 class Region:
@@ -168,7 +173,7 @@ class Region:
             return quotient + times, rest - times * bottom
         for index in reversed(self.indices):
             if rest.has(index) or bottom.has(index):
-                raise Stride(index, bottom)
+                raise Stride(index, bottom, S.Zero if (rest - index).has(index) else rest - index)
         return quotient + floor(rest / bottom), Mod(rest, bottom)
 
     def floor(self, top: Expr, bottom: Expr) -> Expr:
@@ -187,20 +192,34 @@ class Region:
             return power(base, exponent)
         if base == 0:
             return S.One if self.le(exponent, 0) else S.Zero
-        known = {
-            u for row in self.inequalities for unknown, _ in row.terms for u in unknown.atoms()
-        }
-        if not base.free_symbols <= known:  # chances are best left as they were written
+        if not base.free_symbols <= self.symbols:  # chances are best left as they were written
             return base**exponent
         outside, inside = [], []
         for part in Mul.make_args(factor_terms(together(base))):
             root, times = (part, S.One) if part.is_Rational else part.as_base_exp()
             if root.is_Rational and root > 0 or is_integer_valued(root) and self.surely(1, root):
-                outside.append(root ** expand(times * exponent))
+                outside.append(root ** expand(times * exponent, deep=False))
             else:
                 inside.append(part)
         rest = expand(Mul(*inside))
         return Mul(*outside) * (rest**exponent if rest != 0 else self.power(rest, exponent))
+
+    @property
+    def symbols(self) -> set[Expr]:
+        """The symbols that are known to be integers."""
+        return {s for row in self.inequalities for u, _ in row.terms for s in u.free_symbols}
+
+    def is_about(self, expr: Expr) -> bool:
+        """Tell whether an expression is an integer that comparisons can split on."""
+        return is_integer_valued(expr) and expr.free_symbols <= self.symbols
+
+    def least(self, expr: Expr) -> Expr:
+        """Return a number that an integer expression stays at or above; perhaps minus infinity."""
+        if expr.is_Number:
+            return expr
+        value = Dummy()
+        bound = least(value, (*self.inequalities, nonnegative(value - expr)))
+        return -INFINITY if bound is None else Integer(bound)
 
     def is_nonzero(self, expr: Expr) -> bool:
         """Tell whether an expression is surely not 0 here."""
@@ -212,12 +231,13 @@ class Region:
             return expr != 0
         return is_integer_valued(expr) and (self.surely(1, expr) or self.surely(expr, -1))
 
-    def poles(self, expr: Expr) -> set[Expr]:
-        """Return the divisors in an expression that might be 0 here."""
+    def poles(self, expr: Expr, without: Expr | None = None) -> set[Expr]:
+        """Return the divisors that might be 0 here, but for those that hold ``without``."""
         return {
             part.base
             for part in expr.atoms(Pow)
-            if not (self.surely(0, part.exp) or self.is_nonzero(part.base))
+            if not (without is not None and part.has(without))
+            and not (self.surely(0, part.exp) or self.is_nonzero(part.base))
         }
 
 

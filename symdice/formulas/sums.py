@@ -11,7 +11,7 @@ from symdice.errors import NoClosedForm
 from symdice.formulas.linear import Inequality
 from symdice.formulas.piecewise import by_cases
 from symdice.formulas.power_sums import closed_sum
-from symdice.formulas.region import INFINITY, Outside, Region, Split, Stride, is_infinite
+from symdice.formulas.region import INFINITY, Outside, Region, Split, Stride, is_infinite, moved
 
 Term = Callable[[Expr, Region], Expr]
 
@@ -74,7 +74,7 @@ def explicit_sum(term: Term, lows: Sequence[Expr], highs: Sequence[Expr], region
         return S.Zero
     inner.indices = ()  # a Sum cannot be closed, so reshaping outer ones would gain nothing
     value = by_cases(lambda part: term(index, part), inner, only=index)
-    if region.poles(value) - inner.poles(value) and not all(
+    if region.poles(value, index) - inner.poles(value) and not all(
         region.le(a, b) for a in lows for b in highs
     ):
         return S.Zero
@@ -91,7 +91,9 @@ def sum_over(term: Term, low: Expr, high: Expr, region: Region) -> Expr:
     """Return the sum of ``term(k, region)`` over low <= k <= high; 0 if there are no such k.
 
     >>> from sympy.abc import s
-    >>> by_cases(lambda r: sum_over(lambda k, r: r.min(k, 3), S.One, s, r), Region([nonnegative(s - 3)]))
+    >>> def total(region):
+    ...     return sum_over(lambda k, inner: inner.min(k, 3), S.One, s, region)
+    >>> by_cases(total, Region([nonnegative(s - 3)]))
     3*(s - 1)
     """
     if low is S.NegativeInfinity:
@@ -141,12 +143,14 @@ def _sum(
                 raise
             if not blocks or stride.period.has(index):
                 raise NoClosedForm from None
-            return _by_residues(term, low, high, stride.period, region)
+            shift = S.Zero if stride.period.is_Integer and high is not INFINITY else stride.shift
+            ends = low + shift, moved(high, shift)
+            return _by_residues(lambda k, r: term(k - shift, r), *ends, stride.period, region)
         except Outside:
             if region.le(1, size):
                 raise
             return S.Zero
-        if region.poles(value) - inner.poles(value) and not region.le(1, size):
+        if region.poles(value, index) - inner.poles(value) and not region.le(1, size):
             return S.Zero
         return closed_sum(value, index, low, high, region)
     except NoClosedForm:
@@ -187,13 +191,18 @@ def _by_residues(term: Term, low: Expr, high: Expr, period: Expr, region: Region
 
     start, first = region.divmod(low, period)
     if high is INFINITY:
-        end, total = INFINITY, block(start, first, period - 1, region)
-        start += 1
+        end, total = INFINITY, S.Zero
+        if first != 0:
+            start, total = start + 1, block(start, first, period - 1, region)
     else:
         end, last = region.divmod(high + 1, period)
         total = block(end, S.Zero, last - 1, region) - block(start, S.Zero, first - 1, region)
     whole = _sum(lambda q, part: block(q, S.Zero, period - 1, part), start, end - 1, region, ())
     return total + whole
+
+
+def power_of(exponent: int) -> Term:
+    return lambda value, _: value**exponent
 
 
 def geometric(ratio: Expr, terms: Expr, region: Region) -> Expr:

@@ -7,7 +7,6 @@ from math import lcm
 
 from sympy import (
     Add,
-    Dummy,
     Expr,
     Integer,
     Mod,
@@ -17,9 +16,11 @@ from sympy import (
     Sum,
     Symbol,
     default_sort_key,
+    expand,
     factor,
     factor_terms,
     floor,
+    harmonic,
     preorder_traversal,
     together,
 )
@@ -49,7 +50,7 @@ def _is_transcendental(generator: Expr) -> bool:
 
 def _is_negative(factor: Expr, region: Region) -> bool:
     """Guess the sign of a factor, only to choose between p - 1 and 1 - p."""
-    whole = {s for row in region.inequalities for u, _ in row.terms for s in u.free_symbols}
+    whole = region.symbols
     if factor.free_symbols <= whole:
         return is_integer_valued(factor) and region.surely(factor, 0)
     sample = factor.xreplace({s: S(7) if s in whole else S(2) / 5 for s in factor.free_symbols})
@@ -80,7 +81,21 @@ def _factored(fraction: Expr, region: Region) -> Expr:
             parts.append((-base) ** exponent)
         else:
             parts.append(part)
+    unsure = [p for p in parts if p.is_Add and not (is_integer_valued(p) and region.surely(0, p))]
+    if number < 0 and unsure and not any(_is_negative(-p, region) for p in unsure[-1:]):
+        parts[parts.index(unsure[-1])], number = -unsure[-1], -number
     return _times(number, Mul(*parts))
+
+
+def _shortest(fraction: Expr, region: Region) -> Expr:
+    """Factor a rational function as a whole or, if that is shorter, by the powers of one symbol."""
+    forms = [_factored(fraction, region)]
+    if 1 < len(fraction.free_symbols) <= 4 and len(Add.make_args(fraction)) <= 12:
+        poly = multiplied_out(fraction)
+        for symbol in sorted(fraction.free_symbols, key=default_sort_key):
+            powers = grouped(poly, lambda g, symbol=symbol: g == symbol)  # type: ignore[misc]
+            forms.append(Add(*(p * _factored(c, region) for p, c in powers.items())))
+    return min(forms, key=lambda form: length(form) * (1 if form is forms[0] else 1.15))
 
 
 def _times(number: Rational, rest: Expr) -> Expr:
@@ -126,6 +141,10 @@ def _rates(kernel: Expr) -> tuple[_Rates, Expr]:
     return tuple(item for item in ordered if item[1] != 1), Mul(*rest)
 
 
+def _is_linear(expr: Expr) -> bool:
+    return all(term.as_coeff_Mul()[1].is_Atom for term in Add.make_args(expr.as_coeff_Mul()[1]))
+
+
 def _collected(expr: Expr, region: Region) -> Expr:
     """Collect like powers and sums, over their common denominators."""
     poly = multiplied_out(_plain_exponents(expr, region), most=_MOST_TERMS)
@@ -135,7 +154,7 @@ def _collected(expr: Expr, region: Region) -> Expr:
     for kernel, coefficient in grouped(poly, _is_transcendental).items():
         key = _rates(kernel)
         like[key] = like.get(key, S.Zero) + coefficient
-    terms = {key: c for key, raw in like.items() if (c := _factored(raw, region)) != 0}
+    terms = {key: c for key, raw in like.items() if (c := _shortest(raw, region)) != 0}
     bottoms: dict[Expr, list[int]] = {}
     for rates, _ in terms:
         for unit, base in rates:
@@ -153,10 +172,11 @@ def _collected(expr: Expr, region: Region) -> Expr:
         over.setdefault(Mul(*bottom), []).append(
             coefficient * kernel if kernel != 1 else coefficient
         )
-    total = []
+    total: list[Expr] = []
     for scale, parts in over.items():
         if scale == 1:
-            total.extend(parts)
+            spread = (expand(p) if len(terms) > 1 and _is_linear(p) else p for p in parts)
+            total.extend(spread)
         else:
             shared = factor_terms(together(Add(*parts))) if len(parts) > 1 else parts[0]
             total.append(min(shared * scale, Add(*parts) * scale, key=length))
@@ -172,20 +192,56 @@ def tidy(expr: Expr, region: Region) -> Expr:
     """
     if expr.is_Atom:
         return expr
+    forms = [expr]
+    sums = [h for h in expr.atoms(harmonic) if len(h.args) == 2 and region.surely(1, h.args[0])]
+    if sums:  # a power sum that stops one term earlier may take in another term
+        earlier = {h: harmonic(h.args[0] - 1, h.args[1]) + h.args[0] ** -h.args[1] for h in sums}
+        forms.append(expr.xreplace(earlier))
+    plain = _joined_powers(expr)
     try:
-        collected = _collected(expr, region)
+        collected = min((_joined_powers(_collected(form, region)) for form in forms), key=length)
     except NoClosedForm:
-        return expr
+        return plain
     slack = 1.5 if expr.is_Add else 1.0
-    return collected if length(collected) <= slack * length(expr) else expr
+    return collected if length(collected) <= slack * length(plain) else plain
+
+
+def _joined_powers(expr: Expr) -> Expr:
+    """Write the powers of one base in each product as one power."""
+    if expr.is_Add:
+        return Add(*map(_joined_powers, expr.args))
+    if not expr.is_Mul:
+        return expr
+    exponents: dict[Expr, list[Expr]] = {}
+    for part in expr.args:
+        base, exponent = (part, S.One) if part.is_Rational else part.as_base_exp()
+        exponents.setdefault(_joined_powers(base) if exponent == 1 else base, []).append(exponent)
+    joined = Mul(*(base ** Add(*parts) for base, parts in exponents.items()))
+    return joined if len(exponents) < len(expr.args) else expr
 
 
 def with_plain_indices(expr: Expr, taken: set[str]) -> Expr:
-    """Give each summation index an ordinary name that the roll does not use."""
-    indices = {v for s in expr.atoms(Sum) for v in s.variables if isinstance(v, Dummy)}
-    if not indices:
+    """Give each summation index an ordinary name that neither the roll nor an outer sum uses."""
+    if not expr.has(Sum):
         return expr
-    taken = taken | {symbol.name for symbol in expr.atoms(Symbol) - indices}
-    names = (letter + (str(i) if i else "") for i in count() for letter in "jimlru")
-    free = (Symbol(name) for name in names if name not in taken)
-    return expr.xreplace(dict(zip(sorted(indices, key=default_sort_key), free, strict=False)))
+    taken = taken | {symbol.name for symbol in expr.free_symbols}
+
+    def renamed(total: Sum) -> Expr:
+        *inner, (index, low, high) = total.limits
+        names = (letter + (str(i) if i else "") for i in count() for letter in "jimlru")
+        name = Symbol(next(name for name in names if name not in taken))
+        term = Sum(total.function, *inner) if inner else total.function
+        # Inner sums go first, since one of them may be bound by the same dummy.
+        term = with_plain_indices(term, taken | {name.name}).xreplace({index: name})
+        return Sum(term, (name, low, high))
+
+    return expr.xreplace({total: renamed(total) for total in _outermost_sums(expr)})
+
+
+def _outermost_sums(expr: Expr) -> set[Sum]:
+    parts, found = preorder_traversal(expr), set()
+    for part in parts:
+        if isinstance(part, Sum):
+            found.add(part)
+            parts.skip()
+    return found

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import prod
 
-from sympy import Add, Dummy, Expr, Mul, S, binomial, expand, floor
+from sympy import Add, Dummy, Expr, Max, Mul, S, binomial, expand, floor
 
 from symdice.formulas.polynomials import choose
 from symdice.formulas.region import Region
@@ -13,6 +13,23 @@ from symdice.formulas.sums import sigma
 
 _MOST_DICE_IN_PIECES = 8
 _MOST_PIECES = 100
+
+
+def dropped_chance(count: Expr, sides: Expr, excess: Expr, at_most: bool) -> Expr:
+    """Return the like of ``fair_chance`` for count >= 1 fair dice without the lowest.
+
+    The lowest is i above the least face if all dice are that high, and not all are higher.
+    """
+    i, j, bars = Dummy("i"), Dummy("j"), count if at_most else count - 1
+
+    def ways(above: int) -> Expr:
+        faces, m = sides - i - above, excess - (count - 1) * i - above * count
+        term = (-1) ** j * binomial(count, j) * binomial(m - faces * j + bars, bars)
+        return sigma(
+            sigma(term, j, S.Zero, Max(-1, floor(m / faces))), i, S.Zero, sides - 1 - above
+        )
+
+    return (ways(0) - ways(1)) / sides**count
 
 
 def fair_chance(

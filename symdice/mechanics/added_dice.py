@@ -73,7 +73,7 @@ def _classes(group: Group, enough: int, summed: bool) -> Iterator[tuple[list[Gro
             plus, (z for z, m in zip(steps, cell, strict=True) if m == enough), _ONE - _ONE
         )
         powers = (z**m for z, m in zip(steps, cell, strict=True) if m < enough)
-        return prod(powers, start=free.geometric() ** (n + sum(fixed))).scaled(ways * stop)  # type: ignore[call-overload]
+        return prod(powers, start=free.geometric() ** (n + sum(fixed))).scaled(ways * stop)
 
     series = {cell: exactly_or_any(cell) for cell in cells}
     for axis in range(len(again)):
@@ -199,7 +199,7 @@ class AddedDice(Recipe):
         total = _ONE - _ONE
         for chosen in product(*(list(_classes(g, enough, summed)) for g in exploding)):
             dice = [g for g in groups if g.adds is None] + [g for part, _ in chosen for g in part]
-            total += prod((series for _, series in chosen), start=self.rule.on(dice).series())  # type: ignore[call-overload]
+            total += prod((series for _, series in chosen), start=self.rule.on(dice).series())
         return total
 
     # The symbolic route

@@ -6,6 +6,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from random import Random
+from typing import Any, ClassVar
 
 from sympy import Add, Expr, Integer, S
 
@@ -36,11 +37,8 @@ class Binary(Dependent):
     left: Recipe
     right: Recipe
     precedence = 2
-    sign = ""
-
-    @staticmethod
-    def operation(a: int, b: int) -> int:
-        raise NotImplementedError
+    sign: ClassVar[str]
+    operation: ClassVar[Any]  # on two ints
 
     def __repr__(self) -> str:
         return f"{self.left.operand(2)} {self.sign} {argument(self.right, 3)}"

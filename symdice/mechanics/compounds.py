@@ -103,9 +103,9 @@ def never_negative(count: Recipe, region: Region) -> bool:
 def check_count(count: Recipe) -> None:
     """Refuse a random number of dice that can be negative."""
     if count.concrete and not never_negative(count, Region()):
-        least = next(iter(count.table())) if count.finite else "below 0"
+        least = brief(min(count.table())) if count.finite else "below 0"
         raise DiceError(
-            f"The number of dice, {count!r}, can be {least if isinstance(least, str) else brief(least)}. "
+            f"The number of dice, {count!r}, can be {least}. "
             "Keep it from 0 up with .clamp(at_least=0)."
         )
 

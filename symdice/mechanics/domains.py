@@ -5,14 +5,28 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from sympy import Add, And, Eq, Expr, Mod, Mul, S, Symbol, factor, together
+from sympy import (
+    Add,
+    And,
+    Eq,
+    Expr,
+    Intersection,
+    Interval,
+    Mod,
+    Mul,
+    S,
+    Symbol,
+    factor,
+    solveset,
+    together,
+)
 from sympy.logic.boolalg import Boolean
 
 from symdice.errors import DiceError
 from symdice.formulas.linear import Inequality, is_integer_valued, nonnegative
 from symdice.formulas.piecewise import essential, where
 from symdice.formulas.region import Region
-from symdice.formulas.tidy import tidy
+from symdice.formulas.tidy import length, tidy
 from symdice.limits import cheaply
 from symdice.mechanics.parts import Rolled
 from symdice.mechanics.recipe import UNANSWERED, Need, Recipe
@@ -27,8 +41,30 @@ class Domain(NamedTuple):
 
     def condition(self) -> Boolean:
         return And(
-            *(row.relation() for row in essential(self.inequalities, Region())), *self.others
+            *(row.relation() for row in essential(self.inequalities, Region())),
+            *_solved(self.others),
         )
+
+
+def _solved(conditions: Iterable[Boolean]) -> Iterator[Boolean]:
+    """Turn several polynomial conditions on one symbol into its interval, where that is plain."""
+    about: dict[Symbol | None, list[Boolean]] = {}
+    for condition in conditions:
+        symbols = condition.free_symbols
+        simple = len(symbols) == 1 and condition.is_Relational
+        simple = simple and all(
+            side.is_polynomial() and length(side) < 30 for side in condition.args
+        )
+        about.setdefault(next(iter(symbols)) if simple else None, []).append(condition)
+    for symbol, group in about.items():
+        allowed = None
+        if symbol is not None and len(group) > 2:
+            allowed = Intersection(*(solveset(c, symbol, S.Reals) for c in group))
+        if isinstance(allowed, Interval) and allowed.start.is_Rational and allowed.end.is_Rational:
+            yield symbol > allowed.start if allowed.left_open else symbol >= allowed.start
+            yield symbol < allowed.end if allowed.right_open else symbol <= allowed.end
+        else:
+            yield from group
 
 
 def whole_from(value: Expr, least: int | None = None) -> Iterator[Need]:

@@ -14,8 +14,8 @@ from symdice.formulas.cumulants import cumulants_from, moments_from
 from symdice.formulas.piecewise import by_cases
 from symdice.formulas.polynomials import choose, expanded
 from symdice.formulas.ranges import by_cdf, by_pmf
-from symdice.formulas.region import INFINITY, Outside, Region, is_infinite
-from symdice.formulas.sums import Term, explicit_sum, geometric, sum_over
+from symdice.formulas.region import INFINITY, Outside, Region, is_infinite, moved
+from symdice.formulas.sums import Term, explicit_sum, geometric, power_of, sum_over
 from symdice.formulas.tidy import tidy
 from symdice.kernels.counts import Counts, tally
 from symdice.kernels.mixtures import exploded
@@ -45,7 +45,7 @@ _MOST_BY_RECURRENCE = 40
 
 @record
 class Score(Part):
-    """What each roll adds: its face, clamped, or in a counted pool 1 if that is among ``counted``."""
+    """What each roll adds: its clamped face or, for a count, 1 if that is among ``counted``."""
 
     low: Expr = -INFINITY
     high: Expr = INFINITY
@@ -91,7 +91,8 @@ class Explode(Recipe):
             return f"{self.die.operand()}.explode({options})"
         limits = clamp_arguments(self.score.low, self.score.high)
         last = "sum()" if self.score.counted is None else f"count({self.score.counted!r})"
-        return f"pool(1, {self.die!r}).explode({options}).{f'clamp({limits}).' if limits else ''}{last}"
+        last = f"clamp({limits}).{last}" if limits else last
+        return f"pool(1, {self.die!r}).explode({options}).{last}"
 
     def _subs(self, values: Values) -> Recipe:
         die, faces, times = (
@@ -164,7 +165,7 @@ class Explode(Recipe):
         return total
 
     def _partial(self, function: Term, again: bool, region: Region) -> Expr:
-        """Return the mean of a function of one roll's score, over the exploding faces or the others."""
+        """Return the mean of a function of a score, on the exploding faces or on the others."""
 
         def scored(v: Expr, inner: Region) -> Expr:
             return function(self.score.of(v, inner), inner)
@@ -191,10 +192,7 @@ class Explode(Recipe):
         if self.score.plain:
             parts = partial_moments(self.die, self.faces, order, region)
         else:
-            parts = [
-                q,
-                *(self._partial(lambda v, _, r=r: v**r, True, region) for r in range(1, order + 1)),
-            ]  # type: ignore[misc]
+            parts = [q, *(self._partial(power_of(r), True, region) for r in range(1, order + 1))]
         taken = [
             Add(*(comb(r, i) * parts[i] * (-self.penalty) ** (r - i) for i in range(r + 1)))
             for r in range(order + 1)
@@ -289,9 +287,10 @@ class Explode(Recipe):
 
         def share(t: Expr, ends: Bounds, first: list[Expr], outer: Region) -> Expr:
             def term(g: Expr, inner: Region) -> Expr:
+                inner = inner.within(g * step, -INFINITY, t - least)
                 few = count.is_Integer or g.is_Integer
                 ways = choose(count + g - 1, g) if few else binomial(count + g - 1, g)
-                chance = rest.chance(*(e if is_infinite(e) else e - g * step for e in ends), inner)
+                chance = rest.chance(moved(ends[0], -g * step), moved(ends[1], -g * step), inner)
                 return ways * inner.power(q, g) * inner.power(1 - q, count) * chance
 
             if outer.lt(t, least):

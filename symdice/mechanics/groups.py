@@ -8,7 +8,7 @@ from functools import cached_property, reduce
 from random import Random
 from typing import Any
 
-from sympy import Add, Expr, Integer, S
+from sympy import Expr, Integer, S
 
 from symdice.errors import NoClosedForm
 from symdice.exact import whole
@@ -135,7 +135,7 @@ class PoolRule(Recipe):
         raise NotImplementedError
 
     def enough(self) -> tuple[int, bool]:
-        """Return how many equal dice the rule tells apart, and whether each further one adds its face."""
+        """Return how many equal dice the rule tells apart, and whether more add their faces."""
         raise NoClosedForm
 
     def __repr__(self) -> str:
@@ -167,7 +167,7 @@ class PoolRule(Recipe):
     def number(self) -> Expr:
         """How many dice are rolled at first."""
         return (
-            self.groups[0].count if len(self.groups) == 1 else Add(*(g.count for g in self.groups))
+            sum((g.count for g in self.groups), S.Zero)  # Add would import half of SymPy
         )
 
     def face_bounds(self, region: Region) -> Bounds:

@@ -13,12 +13,20 @@ from sympy import Add, Dummy, Expr, Integer, S, Symbol, expand
 from symdice.errors import DiceError, NoClosedForm
 from symdice.exact import brief, whole
 from symdice.formulas.cumulants import cumulants_from
-from symdice.formulas.order_statistics import End, Kind, kept_cumulants, of_few, of_many, split_term
+from symdice.formulas.order_statistics import (
+    End,
+    Kind,
+    fewer_fail,
+    kept_cumulants,
+    of_few,
+    split_term,
+)
 from symdice.formulas.polynomials import grouped, multiplied_out
 from symdice.formulas.ranges import by_cdf, by_lookup
 from symdice.formulas.region import INFINITY, Region, is_infinite
 from symdice.formulas.sums import explicit_sum
 from symdice.formulas.tidy import length
+from symdice.formulas.totals import dropped_chance
 from symdice.kernels import mixtures
 from symdice.kernels.counts import Counts, Groups
 from symdice.kernels.keeping import kept_total
@@ -32,7 +40,6 @@ from symdice.mechanics.recipe import Bounds, Chances, Need, Recipe, first_answer
 from symdice.mechanics.reweighting import partial_mean
 from symdice.mechanics.scaling import scale, times
 from symdice.mechanics.selections import Ranges
-from symdice.mechanics.totals import add, repeat
 
 _MOST_SPLIT = 12  # dice kept or dropped, in a generating function written out
 
@@ -50,7 +57,8 @@ class Keep(PoolRule):
             method, amounts = (
                 ("drop_lowest", amounts[:1]) if amounts[1] == 0 else ("drop_highest", amounts[1:])
             )
-        return f"{method}({'' if amounts[0] == 1 and method != 'nth_highest' else written(amounts[0])})"
+        default = amounts[0] == 1 and method != "nth_highest"
+        return f"{method}({'' if default else written(amounts[0])})"
 
     def _subs(self, values: Values) -> Keep:
         groups = [g.subs(values) for g in self.groups]
@@ -90,7 +98,7 @@ class Keep(PoolRule):
     def _simpler(self, region: Region) -> Recipe | None:
         """Return a plainer roll if nothing is kept or nothing dropped."""
         start, stop = self.ranks(self.number, region)
-        if region.le(stop, start):
+        if region.surely(stop, start) or region.lt(stop, start):
             return Constant(S.Zero)
         # For a symbolic pool, keeping all is an edge of the general formula, not a case.
         return pool_total(self.kinds) if start == 0 and expand(stop - self.number) == 0 else None
@@ -235,6 +243,8 @@ class Keep(PoolRule):
             return simpler.chance(low, high, region)
         start, stop = self.ranks(self.number, region)
         if region.surely(stop - start, 1):
+            if region.le(stop, start):
+                return Constant(S.Zero).chance(low, high, region)
             return by_cdf(lambda t, inner: self._rank_at_most(stop, t, inner), low, high, region)
         if self.number.is_Integer:
             return super()._chance(low, high, region)
@@ -259,34 +269,24 @@ class Keep(PoolRule):
         elif len(kinds) > 1:
             raise NoClosedForm
         else:
-            chance = (
-                kinds[0][1]
-                if kinds[0][1] in (0, 1)
-                else of_many(*kinds[0], lambda _: S.One, few, region)
-            )
+            chance = fewer_fail(*kinds[0], few, region)
         return chance if from_top else 1 - chance
 
     def _without_one(self, low: Expr, high: Expr, region: Region) -> Expr:
-        """Split fair dice on the one that is dropped: all reach its face, and not all pass it."""
+        """Return a chance for fair dice without the lowest or the highest."""
         faces = self.kinds[0].die.fair(region) if len(self.kinds) == 1 else None
         if faces is None or self.method != "drop" or set(self.amounts) != {0, 1}:
             raise NoClosedForm
-        (least, sides), n = faces, self.number
-
-        def term(j: Expr, inner: Region) -> Expr:
-            lowest = self.amounts[0] == 1
-            face = least + sides - j if lowest else least + j - 1
-
-            def within(size: Expr) -> Expr:
-                if inner.le(size, 0):
-                    return S.Zero
-                shift = (least + sides - size if lowest else least) - 1
-                total = add(repeat(n, Uniform(size)), Constant(n * shift - face))
-                return inner.power(size / sides, n) * total.chance(low, high, inner)
-
-            return within(j) - within(j - 1)
-
-        return explicit_sum(term, [S.One], [sides], region)
+        (least, sides), lowest = faces, self.amounts[0] == 1
+        shift = (self.number - 1) * least
+        if not lowest:  # count down from the top instead
+            shift += (self.number - 1) * (sides - 1)
+            low, high, shift = -high, -low, -shift
+        if low == high:
+            return dropped_chance(self.number, sides, low - shift, at_most=False)
+        return by_cdf(
+            lambda t, _: dropped_chance(self.number, sides, t - shift, True), low, high, region
+        )
 
     def outcomes(self, region: Region) -> Chances:
         if self.concrete or self.has_pmf or self.number.is_Integer:

@@ -114,7 +114,7 @@ class Map(Dependent):
     def _subs(self, values: Values) -> Recipe:
         die, rule = self.die.subs(values), self.rule.subs(values)
         if isinstance(rule, Opaque):
-            return mapped(die, lambda *faces: rule.of(faces), otherwise=rule)
+            return mapped(die, rule, otherwise=rule)
         return Map(die, rule)
 
     @property
@@ -150,10 +150,6 @@ class Map(Dependent):
             if part and not (isinstance(result, Constant) and part.surely(0, result.value)):
                 return None
         return S.Zero, INFINITY
-
-    @property
-    def finite_first(self) -> bool:
-        return self.die.finite and self.finite
 
     def _table(self) -> Counts:
         if not self.die.finite:

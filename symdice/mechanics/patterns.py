@@ -149,7 +149,7 @@ class Distinct(Pattern):
         )
 
     def _by_faces(self, order: int, region: Region) -> list[Expr]:
-        """Count the faces that show: each one's indicator has a plain mean, and so has each pair."""
+        """Add up, for each face and each pair of faces, the chance that it shows."""
         if order > 2:
             raise NoClosedForm
 

@@ -60,9 +60,7 @@ class PoolMap(Dependent):
             and not rule.symbols
             and not (condition and condition.shape_symbols)
         ):
-            return pool_mapped(
-                groups, lambda *v: rule.of(v), condition and (lambda *v: condition.of(v))
-            )
+            return pool_mapped(groups, rule, condition)
         return PoolMap(groups, rule, condition)
 
     def needs(self, region: Region) -> Iterator[Need]:

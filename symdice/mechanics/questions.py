@@ -133,9 +133,9 @@ def pgf(recipe: Recipe, x: Symbol, expanded: bool = False) -> Expr:
 
 def extent(recipe: Recipe) -> tuple[Expr, Expr]:
     """Return numbers or infinities that enclose the outcomes for every value of the symbols."""
-    found = [ends for _, ends in cases(recipe.bounds, domain(recipe).region())]
-    low = min(end if end.is_Number else -INFINITY for end, _ in found)
-    return low, max(end if end.is_Number else INFINITY for _, end in found)
+    found = cases(recipe.bounds, domain(recipe).region())
+    low = min(part.least(ends[0]) for part, ends in found)
+    return low, max(-part.least(-ends[1]) for part, ends in found)
 
 
 def pmf(recipe: Recipe, first: int | None = None, last: int | None = None) -> Chances:

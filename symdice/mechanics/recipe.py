@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate
 from random import Random
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from sympy import Add, Expr, Integer, S, Sum, Symbol
 from sympy.logic.boolalg import Boolean
@@ -23,7 +23,7 @@ from symdice.formulas.cumulants import cumulants_from
 from symdice.formulas.linear import Inequality
 from symdice.formulas.ranges import by_lookup, by_series
 from symdice.formulas.region import INFINITY, Region, is_infinite
-from symdice.formulas.sums import Term, sum_over
+from symdice.formulas.sums import Term, power_of, sum_over
 from symdice.kernels import mixtures
 from symdice.kernels.counts import Counts, Ways
 from symdice.kernels.lowest_terms import probabilities, ratio
@@ -35,6 +35,7 @@ from symdice.mechanics.parts import Part, Values
 Need: TypeAlias = Inequality | Boolean
 Bounds: TypeAlias = tuple[Expr, Expr]
 Chances: TypeAlias = dict[int, Expr]
+Answer = TypeVar("Answer", Expr, list[Expr])
 UNANSWERED = (NoClosedForm, TooLarge)
 _MOST_OUTCOMES_BY_FORMULA = 2000
 
@@ -50,7 +51,7 @@ def fraction(ways: Ways, total: Ways) -> Expr:
     return S.One if ways == total else as_expr(ways) / collapsed(total)
 
 
-def first_answer(*routes: Callable[[], Expr | list[Expr]]) -> Expr:
+def first_answer(*routes: Callable[[], Answer]) -> Answer:
     """Return what the first route that works gives; else raise the most telling refusal."""
     refusals: list[DiceError] = []
     for route in routes:
@@ -113,7 +114,7 @@ class Recipe(Part):
         if self.plainly_finite:
             return Integer(next(iter(self.table()))), Integer(next(reversed(self.table())))
         try:
-            low, high = self.series().low, self.series().high
+            low, high = self._own_series.low, self._own_series.high
         except NoClosedForm:
             return -INFINITY, INFINITY
         return -INFINITY if low is None else Integer(low), INFINITY if high is None else Integer(
@@ -126,7 +127,7 @@ class Recipe(Part):
         return False
 
     def fair(self, region: Region) -> tuple[Expr, Expr] | None:
-        """Return the least face and the number of faces, if they are consecutive and equally likely."""
+        """Return the least face and the number of faces, if the die is fair and has no gaps."""
         return None
 
     @cached_property
@@ -155,7 +156,7 @@ class Recipe(Part):
 
     def _table(self) -> Counts:
         low, high = map(int, self.bounds(Region()))
-        return counts_of(self._series().coefficients(low, high))
+        return counts_of(self._own_series.coefficients(low, high))
 
     @cached_property
     def ways(self) -> Ways:
@@ -164,19 +165,13 @@ class Recipe(Part):
 
     def series(self) -> Series:
         """Return the probabilities as a rational series."""
-        if "_rational" not in self.__dict__:
-            if not self.concrete:
-                raise NoClosedForm
-            found = (
-                Series.finite(probabilities(self.table())) if self.finite_first else self._series()
-            )
-            self.__dict__["_rational"] = found
-        return self.__dict__["_rational"]
+        if not self.concrete:
+            raise NoClosedForm
+        return Series.finite(probabilities(self.table())) if self.finite else self._own_series
 
-    @property
-    def finite_first(self) -> bool:
-        # Where the default bounds come from the series, `finite` must not be asked first.
-        return self.plainly_finite or (type(self).bounds is not Recipe.bounds and self.finite)
+    @cached_property
+    def _own_series(self) -> Series:
+        return self._series()
 
     def _series(self) -> Series:
         raise NoClosedForm
@@ -312,8 +307,7 @@ class Recipe(Part):
         return first_answer(lambda: cumulants_from(self.rolled_moments(order)), formula)
 
     def _moments(self, order: int, region: Region) -> list[Expr]:
-        powers = range(1, order + 1)
-        return [S.One, *(self.expect(lambda v, _, r=r: v**r, region) for r in powers)]  # type: ignore[misc]
+        return [S.One, *(self.expect(power_of(r), region) for r in range(1, order + 1))]
 
     def pgf(self, x: Symbol, region: Region) -> Expr:
         """Return the mean of x**X."""
@@ -327,7 +321,7 @@ class Recipe(Part):
         return first_answer(rolled, formula) if self.concrete else formula()
 
     def repeated_chance(self, count: Expr, low: Expr, high: Expr, region: Region) -> Expr:
-        """Return ``chance`` for the total of ``count`` rolls, if this mechanic has a rule for it."""
+        """Return ``chance`` for the total of ``count`` rolls, if there is a rule for it."""
         raise NoClosedForm
 
 

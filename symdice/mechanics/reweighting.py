@@ -13,7 +13,7 @@ from symdice.formulas.cumulants import cumulants_from, moments_from
 from symdice.formulas.piecewise import where
 from symdice.formulas.polynomials import is_zero
 from symdice.formulas.region import INFINITY, Outside, Region, is_infinite
-from symdice.formulas.sums import Term, geometric, sum_over
+from symdice.formulas.sums import Term, geometric, power_of, sum_over
 from symdice.formulas.tidy import tidy
 from symdice.kernels.counts import Counts
 from symdice.kernels.mixtures import rerolled
@@ -62,16 +62,13 @@ def partial_moments(die: Recipe, faces: Selection, order: int, region: Region) -
             return [
                 a - b for a, b in zip(moments_from(die.cumulants(order, region)), rest, strict=True)
             ]
-
-    def moment(r: int) -> Expr:
-        return partial_mean(die, faces, lambda v, _: v**r, region)
-
-    return [faces.chance(die, region), *map(moment, range(1, order + 1))]
+    moments = (partial_mean(die, faces, power_of(r), region) for r in range(1, order + 1))
+    return [faces.chance(die, region), *moments]
 
 
 @record
 class Reweighted(Recipe):
-    """The chance of each outcome is its old one times ``every``, plus ``chosen`` if it is chosen."""
+    """Each outcome's chance is scaled by ``every``, plus ``chosen`` if it is a chosen face."""
 
     die: Recipe
     faces: Selection

@@ -39,6 +39,9 @@ class Rule(Part):
         """Return ``at`` for numbers."""
         return self.at([Integer(face) for face in faces], Region())
 
+    def __call__(self, *faces: int) -> Recipe:
+        return self.of(faces)
+
     def subs(self, values: Values) -> Rule:
         raise NotImplementedError
 

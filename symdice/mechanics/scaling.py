@@ -70,7 +70,7 @@ class Scale(Recipe):
 
     def chance(self, low: Expr, high: Expr, region: Region) -> Expr:
         ends = self._unscaled(low, high, region)
-        return self.die.chance(*ends, region) if isinstance(ends, tuple) else ends
+        return self.die.chance(ends[0], ends[1], region) if isinstance(ends, tuple) else ends
 
     def _unscaled(self, low: Expr, high: Expr, region: Region) -> Bounds | Expr:
         """Return the range that the die must fall in, or the chance if the die does not matter."""

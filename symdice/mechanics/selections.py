@@ -151,9 +151,9 @@ class Ranges(Selection):
     def chance(
         self, die: Recipe, region: Region, low: Expr = -INFINITY, high: Expr = INFINITY
     ) -> Expr:
-        if len(self.ranges) > _MOST_RANGES_ONE_BY_ONE and self.concrete and die.finite:
-            if low.is_Number and high.is_Number:
-                return Selection.rolled_chance(self, die, low, high)
+        many = len(self.ranges) > _MOST_RANGES_ONE_BY_ONE
+        if many and self.concrete and die.finite and low.is_Number and high.is_Number:
+            return Selection.rolled_chance(self, die, low, high)
         parts = ((region.max(a, low), region.min(b, high)) for a, b in self.apart(region))
         return Add(*(die.chance(a, b, region) for a, b in parts))
 

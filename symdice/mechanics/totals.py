@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property, reduce
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property, partial, reduce
 from math import prod
 from operator import mul
 from random import Random
 from typing import Any
 
-from sympy import Add, Expr, Integer, Mul, S, Symbol, expand
+from sympy import Add, Expr, Integer, Mul, S, Symbol
 
 from symdice.errors import NoClosedForm
 from symdice.exact import whole
 from symdice.formulas.multinomials import multinomial_chance
 from symdice.formulas.ranges import by_cdf, by_pmf
-from symdice.formulas.region import INFINITY, Region, is_infinite
+from symdice.formulas.region import INFINITY, Region, is_infinite, moved
 from symdice.formulas.sums import explicit_sum
 from symdice.formulas.totals import fair_chance
 from symdice.kernels import mixtures, totals
@@ -68,7 +68,7 @@ class Total(Recipe):
         return 3 if isinstance(die, Faces) and die.hit_chance is not None else 2
 
     def __repr__(self) -> str:
-        words = []
+        words: list[str] = []
         for count, die in self.parts:
             sign = "+"
             if isinstance(die, Scale) and die.factor == -1 and words:
@@ -172,22 +172,23 @@ class Total(Recipe):
             return super().rolled_chance(low, high)
         if len(parts) == 1 and parts[0][0] == 1:
             return parts[0][1].rolled_chance(low - offset, high - offset)
-        total: Ways
+        ways_at: Callable[[int], Ways]
+        ways_at_most: Callable[[int], Ways]
         if len(parts) == 1 and isinstance(parts[0][1], Uniform):
-            shape: tuple[Any, ...] = int(parts[0][0]), int(parts[0][1].sides)
-            at, at_most, powers = totals.fair_ways, totals.fair_ways_at_most, [shape[::-1]]
+            n, sides = int(parts[0][0]), int(parts[0][1].sides)
+            ways_at = partial(totals.fair_ways, n, sides)
+            ways_at_most, powers = partial(totals.fair_ways_at_most, n, sides), [(sides, n)]
         else:
-            shape = ([(die.table(), int(n)) for n, die in parts],)
-            at, at_most = totals.ways_at, totals.ways_at_most  # type: ignore[assignment]
-            powers = [(die.ways, int(n)) for n, die in parts]
+            groups = [(die.table(), int(count)) for count, die in parts]
+            ways_at = partial(totals.ways_at, groups)
+            ways_at_most = partial(totals.ways_at_most, groups)
+            powers = [(die.ways, int(count)) for count, die in parts]
         require_bits(sum(n * (w - 1).bit_length() if isinstance(w, int) else n for w, n in powers))
         total = prod(ways**n for ways, n in powers)
         if low == high:
-            return fraction(at(*shape, int(low - offset)), total)
-        upper = total if high >= most else at_most(*shape, int(high - offset))
-        return fraction(
-            upper - (0 if low <= least else at_most(*shape, int(low - 1 - offset))), total
-        )
+            return fraction(ways_at(int(low - offset)), total)
+        upper = total if high >= most else ways_at_most(int(high - offset))
+        return fraction(upper - (0 if low <= least else ways_at_most(int(low - 1 - offset))), total)
 
     # The symbolic route
 
@@ -205,7 +206,7 @@ class Total(Recipe):
 
     def _chance(self, low: Expr, high: Expr, region: Region) -> Expr:
         parts, offset = self.flat
-        low, high = (end if is_infinite(end) else expand(end - offset) for end in (low, high))
+        low, high = moved(low, -offset), moved(high, -offset)
 
         def formula() -> Expr:
             return _total_chance(parts, low, high, region)
@@ -213,7 +214,7 @@ class Total(Recipe):
         if self.symbols or self.finite or (len(parts) == 1 and parts[0][0] == 1):
             return formula()
         return first_answer(
-            lambda: Recipe._chance(self, low + offset, high + offset, region), formula
+            lambda: Recipe._chance(self, moved(low, offset), moved(high, offset), region), formula
         )
 
 
@@ -250,7 +251,7 @@ def _total_chance(parts: list[Summand], low: Expr, high: Expr, region: Region) -
 def _fair_total_chance(parts: list[Summand], low: Expr, high: Expr, region: Region) -> Expr:
     least, counts = S.Zero, dict[Expr, Expr]()
     for count, die in parts:
-        first, sides = _fair(die, region) or ()
+        first, sides = _fair(die, region) or (S.Zero, S.One)
         least += count * first
         counts[sides] = counts.get(sides, S.Zero) + count
     groups = [(count, sides) for sides, count in counts.items()]
@@ -310,7 +311,7 @@ def _convolved(a: Recipe, b: Recipe, low: Expr, high: Expr, region: Region) -> E
         a, b = b, a
 
     def rest(v: Expr, inner: Region) -> Expr:
-        return b.chance(*(end if is_infinite(end) else end - v for end in (low, high)), inner)
+        return b.chance(moved(low, -v), moved(high, -v), inner)
 
     return a.expect(rest, region)
 
