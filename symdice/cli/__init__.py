@@ -1,0 +1,57 @@
+"""The ``symdice`` command: arguments in, text and an exit status out."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from symdice.cli.arguments import read_arguments
+from symdice.cli.commands import COMMANDS, in_shell_terms
+from symdice.errors import DiceError
+from symdice.limits import size_limits
+
+BAD_INPUT = 2
+INTERRUPTED = 130  # as a shell reports Ctrl-C
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command. Return 0 when done, 1 if a claim is refuted, and 2 for bad input."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # one ? for one character keeps carets in line
+    try:
+        return _run(sys.argv[1:] if argv is None else argv)
+    except KeyboardInterrupt:
+        return _fail("interrupted.", INTERRUPTED)
+    except MemoryError:
+        return _fail("out of memory. Try a smaller roll.")
+    except DiceError as error:
+        return _fail(in_shell_terms(str(error)))
+
+
+def _run(argv: Sequence[str]) -> int:
+    try:
+        options = read_arguments(argv)
+    except SystemExit as stop:  # argparse has printed help, the version or a usage error
+        return _finish("", int(stop.code or 0))
+    with size_limits(**dict(options.limit)):
+        text, status = COMMANDS[options.command](options)
+    return _finish(text + "\n", status)
+
+
+def _finish(text: str, status: int) -> int:
+    try:
+        print(text, end="", flush=True)
+    except OSError as error:
+        # Python flushes once more as it exits, and would report the same error there.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):  # a reader such as head may stop early
+            return _fail(f"cannot write the output: {error.strerror}.")
+    return status
+
+
+def _fail(message: str, status: int = BAD_INPUT) -> int:
+    print(f"symdice: {message}", file=sys.stderr)
+    return status

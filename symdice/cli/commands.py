@@ -1,0 +1,156 @@
+"""What each command does. Each returns its output and its exit status."""
+
+from __future__ import annotations
+
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import symdice
+from symdice.dice import Die, recipe_of
+from symdice.display import reports
+from symdice.display.summaries import Summary
+from symdice.errors import DiceError, NotationError, TooLarge
+from symdice.limits import WITHOUT_A_TABLE
+from symdice.notation import parse
+from symdice.summary import summarize
+
+DONE, REFUTED = 0, 1
+
+_REWORDINGS = [
+    (r"`with symdice\.size_limits\((\w+)=10\*\*([0-9]+)\):`", r"--limit \1=1e\2"),
+    (r"\.subs\((\w+=[^)]*)\)", r"--set \1"),
+    (re.escape(WITHOUT_A_TABLE), "The mean, the variance and often a comparison need no table."),
+    (
+        r"Rule that out, as with \.reroll\(0, times=oo\)",
+        "Rule that out, as with rr0 or max(..., 1)",
+    ),
+    (r"with \.clamp\(at_least=0\)", "with max(..., 0)"),
+    (r" Set times=\.", " To explode once, write xo."),
+    (r"a larger `seconds`", "a larger --seconds"),
+]
+_FORMATS = {"json": reports.as_json, "csv": reports.as_csv, "latex": reports.as_latex}
+
+
+def in_shell_terms(message: str) -> str:
+    """Reword the library's advice for someone who is not writing Python.
+
+    >>> in_shell_terms("To go ahead anyway, use `with symdice.size_limits(work=10**12):`.")
+    'To go ahead anyway, use --limit work=1e12.'
+    """
+    for python, shell in _REWORDINGS:
+        message = re.sub(python, shell, message)
+    return message
+
+
+def _can_draw_bars() -> bool:
+    try:
+        "█▏≈".encode(getattr(sys.stdout, "encoding", None) or "utf-8")
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def _refuse_a_split_roll(texts: Sequence[str]) -> None:
+    """The shell splits 2d6 +3 in two, and comparing 2d6 with 3 would be a silent misreading."""
+    for text in texts[1:]:
+        if re.match(r"\s*([-−–][0-9\s]*$|[+*/%×<>=≤≥#]|keep\b|drop\b|[kd][hl][0-9]*$)", text):
+            joined = " ".join(texts)
+            raise NotationError(
+                f'Each argument is a roll of its own. Put one roll in quotes: "{joined}".'
+            )
+
+
+def _rolls(texts: Sequence[str], options: Namespace) -> list[Die]:
+    """Read the rolls, and give each of them the values that --set has for its symbols."""
+    _refuse_a_split_roll(texts)
+    rolls = [parse(text) for text in texts]
+    names = [{symbol.name for symbol in roll.free_symbols} for roll in rolls]
+    values: dict[str, Any] = {}
+    for name, value in options.set:
+        _require_symbol(name, set().union(*names), "--set")
+        if values.setdefault(name, value) != value:
+            raise DiceError(f"--set gives {name} two values.")
+    return [
+        roll.subs(**{name: values[name] for name in own & values.keys()}) if values else roll
+        for roll, own in zip(rolls, names, strict=True)
+    ]
+
+
+def _require_symbol(name: str, known: set[str], option: str) -> None:
+    if name not in known:
+        has = f"Its symbols are {', '.join(sorted(known))}." if known else "It has no symbols."
+        raise DiceError(f"{option} names {name!r}, which is not in the roll. {has}")
+
+
+def _summary(roll: Die, must_be_whole: bool) -> Summary:
+    try:
+        summary = summarize(recipe_of(roll), whole=True)
+    except TooLarge as refusal:
+        summary = summarize(recipe_of(roll))
+        if must_be_whole or summary.mean is None:
+            raise
+        summary = replace(summary, notes=(str(refusal),), pgf_notes=())
+    return replace(
+        summary,
+        notes=tuple(map(in_shell_terms, summary.notes)),
+        pgf_notes=tuple(map(in_shell_terms, summary.pgf_notes)),
+    )
+
+
+def show(options: Namespace) -> tuple[str, int]:
+    """Tabulate rolls, and plot them if asked."""
+    rolls = _rolls(options.rolls, options)
+    if options.plot is not None:
+        _save_plot(rolls, options)
+    elif options.kind or options.over:
+        raise DiceError("--kind and --over shape a plot: add --plot FILE.")
+    summaries = [_summary(roll, must_be_whole=options.format is not None) for roll in rolls]
+    if options.format:
+        return _FORMATS[options.format](summaries), DONE
+    return reports.as_text(summaries, unicode=_can_draw_bars()), DONE
+
+
+def _draw(rolls: Sequence[Die], options: Namespace) -> Any:
+    symbols = {symbol.name: symbol for roll in rolls for symbol in roll.free_symbols}
+    if options.over:
+        name, low, high = options.over
+        _require_symbol(name, set(symbols), "--over")
+        symbol = symbols.pop(name)
+    if symbols:
+        name = min(symbols)
+        other = "" if options.over else f", or plot the mean with --over {name}=LOW..HIGH"
+        raise DiceError(f"A plot needs a number for {name}: give it one with --set{other}.")
+    if not options.over:
+        return symdice.plot(*rolls, kind=options.kind or "pmf")
+    means = [roll.mean() for roll in rolls]
+    axes = symdice.plot(*means, (symbol, low, high), labels=[str(roll) for roll in rolls])
+    axes.set_ylabel("Mean")
+    return axes
+
+
+def _save_plot(rolls: Sequence[Die], options: Namespace) -> None:
+    try:
+        import matplotlib
+        from matplotlib.backend_bases import FigureCanvasBase
+    except ImportError:
+        raise DiceError(
+            "Plots need Matplotlib. Install it with `python -m pip install matplotlib`."
+        ) from None
+    path = options.plot
+    # PGF needs a TeX installation, and a file without a suffix would be given another name.
+    suffixes = tuple(f".{s}" for s in FigureCanvasBase.get_supported_filetypes() if s != "pgf")
+    if not path.lower().endswith(suffixes):
+        raise DiceError(f"The plot's file name, {path!r}, must end in .png, .svg or .pdf.")
+    matplotlib.use("agg")  # needs no screen
+    axes = _draw(rolls, options)
+    try:
+        axes.figure.savefig(path, dpi=150)
+    except OSError as error:
+        raise DiceError(f"Cannot write the plot to {path!r}: {error.strerror or error}.") from None
+
+
+COMMANDS: dict[str, Callable[[Namespace], tuple[str, int]]] = {"": show}
