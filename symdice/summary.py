@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
+from contextvars import copy_context
 from functools import lru_cache
 from itertools import islice
 from math import lcm
+from time import monotonic
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from sympy import Expr, Integer, Rational, S, Symbol, preorder_traversal
 
 from symdice import limits
+from symdice.clock import allowed, watched
 from symdice.display import plots, reports
 from symdice.display.latex import latex_text
 from symdice.display.summaries import Summary, Table
@@ -38,8 +41,11 @@ _AT_A_GLANCE = {
     "table_bytes": 2 * 10**7,
     "digits": 100_000,
     "multisets": 100_000,
-    "formula_steps": 2000,
 }
+_SECONDS_EACH = 3.0
+_SECONDS_IN_ALL = 6.0
+_SECONDS_FOR_A_SPARE_PGF = 0.3
+_LONG_TABLE = 60  # outcomes; the generating function is then short only as a product
 _TAIL = Rational(1, 1000)  # the most mass left over on each open side of a table of numbers
 _ROWS_OF_FORMULAS = 21
 _ROWS_OF_ENDLESS_FORMULAS = 8
@@ -115,22 +121,29 @@ def table_of(recipe: Recipe, whole: bool) -> Table | None:
 class _Asker:
     """Asks questions about one roll, and keeps a note of each that goes unanswered."""
 
-    def __init__(self, whole: bool) -> None:
+    def __init__(self, whole: bool, seconds: float = _SECONDS_IN_ALL) -> None:
         self.whole = whole
+        self.deadline = monotonic() + seconds
         self.notes: list[str] = []
+
+    def _briefly(self, question: Callable[[], T]) -> T:
+        # Estimates cannot foresee how long SymPy will take, so there is a deadline as well.
+        with _tight(), allowed(min(_SECONDS_EACH, self.deadline - monotonic())):
+            return watched(question)
+        raise TooLarge
 
     def ask(self, what: str, method: str, question: Callable[[], T]) -> T | None:
         try:
-            with nullcontext() if self.whole else _tight():
-                return question()
+            # In a copy of the context, no limit can outlast a question that was cut short.
+            return question() if self.whole else copy_context().run(self._briefly, question)
         except _TooLong:
             self.notes.append(f"The {what} is too long to show. Ask for it with {method}.")
         except TooLarge as refusal:
-            brief_note = f"The {what} is left out: it is too much work for a display. Try {method}."
-            self.notes.append(f"The {what} is left out. {refusal}" if self.whole else brief_note)
+            why = refusal if self.whole else f"It is too large to display; {method} tries harder."
+            self.notes.append(f"The {what} is left out. {why}")
         except NoClosedForm as refusal:
             self.notes.append(str(refusal))
-        except Exception as error:  # a user's own function may raise anything
+        except Exception as error:  # whatever is wrong with a roll, its display must not raise
             if self.whole:
                 raise
             self.notes.append(f"The {what} is left out. {type(error).__name__}: {_cut(str(error))}")
@@ -149,18 +162,16 @@ class _Asker:
         return self.ask("list of conditions", ".conditions", question)
 
 
-def _pgf(recipe: Recipe, whole: bool, beside_a_table: bool) -> tuple[Expr | None, list[str]]:
-    taken = {symbol.name for symbol in recipe.symbols}
+def _pgf(recipe: Recipe, whole: bool, table: Table | None) -> tuple[Expr | None, list[str]]:
+    what, taken = "generating function", {symbol.name for symbol in recipe.symbols}
     x = Symbol(next(name for name in ("x", "z", "y", "x" + "".join(taken)) if name not in taken))
-    asker = _Asker(whole and not beside_a_table)
-
-    def question() -> Expr:
-        if beside_a_table:
-            with limits.cheaply():
-                return _short(questions.pgf(recipe, x), _LONGEST_PGF)
-        return questions.pgf(recipe, x)
-
-    pgf = asker.formula("generating function", "pgf()", question)
+    if table is not None and table.says_all:
+        spare = len(table.ways) > _LONG_TABLE
+        asker = _Asker(False, _SECONDS_FOR_A_SPARE_PGF if spare else _SECONDS_EACH)
+        pgf = asker.ask(what, "pgf()", lambda: _short(questions.pgf(recipe, x), _LONGEST_PGF))
+    else:
+        asker = _Asker(whole)
+        pgf = asker.formula(what, "pgf()", lambda: questions.pgf(recipe, x))
     if pgf is not None and x.name != "x":
         asker.notes.append(f"The generating function is in {x}, since the roll uses x.")
     return pgf, asker.notes
@@ -194,7 +205,7 @@ def summarize(recipe: Recipe, whole: bool = False) -> Summary:
         table = asker.ask("table", "pmf()", lambda: table_of(recipe, whole))
     mean = asker.formula("mean", "mean()", lambda: questions.mean(recipe))
     variance = asker.formula("variance", "variance()", lambda: questions.variance(recipe))
-    pgf, pgf_notes = _pgf(recipe, whole, table is not None and table.says_all)
+    pgf, pgf_notes = _pgf(recipe, whole, table)
     return Summary(
         roll, conditions, mean, variance, pgf, table, False, tuple(asker.notes), tuple(pgf_notes)
     )

@@ -9,7 +9,15 @@ from typing import Any
 from sympy import Add, And, Basic, Expr, Mod, Mul, Or, Pow, Rational, S, Sum, Symbol, harmonic
 from sympy.printing.latex import LatexPrinter, greek_letters_set
 
-from symdice.display.text import LongBase, digits_of, ends_of, is_sum, ordered_terms, printable
+from symdice.display.text import (
+    LongBase,
+    chained,
+    digits_of,
+    ends_of,
+    is_sum,
+    ordered_terms,
+    printable,
+)
 
 # MathJax reads no commands inside \text, so these are set in math mode, between runs of text.
 _SPECIAL = {
@@ -141,20 +149,34 @@ class _Printer(LatexPrinter):
         tex = rf"{sign}\frac{{{self._product(above)}}}{{{self._product(below)}}}"
         return f"{tex} {self._product(after)}" if after else tex
 
-    def _joined(self, condition: Basic, word: str) -> str:
-        parts = sorted(condition.args, key=lambda part: part.sort_key())
-        return rf" \text{{ {word} }} ".join(
-            rf"\left({self._print(part)}\right)"
-            if isinstance(part, And | Or)
-            else self._print(part)
-            for part in parts
-        )
+    def _print_Add(self, total: Add, order: str | None = None) -> str:
+        """Write a polynomial in x over one denominator, as in (x + ... + x**6)/6."""
+        terms = [term.as_coeff_Mul() for term in total.args]
+        if len(terms) > 1 and all(c.is_Rational and _is_power_of_x(rest) for c, rest in terms):
+            bottom = max(c.q for c, _ in terms)
+            if bottom > 1 and all(bottom % c.q == 0 for c, _ in terms):
+                top = Add(*(c * bottom * rest for c, rest in terms))
+                return rf"\frac{{{self._print(top)}}}{{{self._print(bottom)}}}"
+        return super()._print_Add(total, order)
+
+    def _clause(self, part: Any) -> str:
+        if isinstance(part, str):
+            return part.replace("<=", r"\leq")
+        tex = self._print(part)
+        return rf"\left({tex}\right)" if isinstance(part, And | Or) else tex
 
     def _print_And(self, condition: And) -> str:
-        return self._joined(condition, "and")
+        links = (" ".join(map(self._clause, link)) for link in chained(condition))
+        return r" \text{ and } ".join(links)
 
     def _print_Or(self, condition: Or) -> str:
-        return self._joined(condition, "or")
+        parts = sorted(condition.args, key=lambda part: part.sort_key())
+        return r" \text{ or } ".join(map(self._clause, parts))
+
+
+def _is_power_of_x(factor: Expr) -> bool:
+    base, exponent = factor.as_base_exp()
+    return factor == 1 or (base.is_Symbol and base.name == "x" and exponent.is_positive is True)
 
 
 def is_divisor(factor: Expr) -> bool:

@@ -11,14 +11,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sympy import And, Basic, Expr, Float, Integer, S
+from sympy import Basic, Expr, Float, Integer, Piecewise, S
 
 from symdice.display.latex import latex
-from symdice.display.text import as_sympy, decimal, percent, plain
+from symdice.display.text import as_sympy, condition_text, decimal, percent, plain
 
 _BAR = 24  # characters in the longest bar
 _SHORTEST_BAR = 6
 _EIGHTHS = " ▏▎▍▌▋▊▉"
+_ALIGNED_CASE = 36  # characters; a longer case leaves no room for its condition
 _GAP = "  "
 
 
@@ -109,10 +110,11 @@ class Sheet:
         indent = max(map(_columns, labels), default=0) + len(_GAP)
         lines = []
         for label, formula in zip(labels, self.formulas, strict=True):
-            text = _text_cell(formula.value) + _beside(formula, unicode)
-            if formula.condition not in (S.true, True):
-                text += f"  for {condition_text(formula.condition)}"
-            first, *rest = _wrapped(_visible(text, unicode), max(width - indent, 10)) or [""]
+            first, *rest = [
+                line
+                for text in _text_lines(formula, unicode)
+                for line in _wrapped(_visible(text, unicode), max(width - indent, 10)) or [""]
+            ]
             lines.append(label + " " * (indent - _columns(label)) + first)
             lines += [" " * indent + line for line in rest]
         return lines
@@ -158,9 +160,18 @@ def typeset(value: Any) -> str:
     return rf"$\displaystyle {html.escape(latex(value), quote=False)}$"
 
 
-def condition_text(condition: Any) -> str:
-    """Write a condition as a list, such as "n >= 1, s >= 1"."""
-    return ", ".join(sorted(plain(part) for part in And.make_args(condition)))
+def _text_lines(formula: Formula, unicode: bool) -> list[str]:
+    """Write a formula and its condition, with a line for each case."""
+    value = formula.value
+    holds = formula.condition not in (S.true, True)
+    condition = [f"for {condition_text(formula.condition)}"] if holds else []
+    if not isinstance(value, Piecewise):
+        return ["  ".join([_text_cell(value) + _beside(formula, unicode), *condition])]
+    cases = [plain(case.expr) for case in value.args]
+    column = max((len(case) for case in cases if len(case) <= _ALIGNED_CASE), default=0)
+    whens = [f"if {condition_text(c)}" if c is not S.true else "otherwise" for _, c in value.args]
+    lines = [f"{case:{column}}  {when}" for case, when in zip(cases, whens, strict=True)]
+    return lines + condition
 
 
 def _text_cell(cell: Any) -> str:

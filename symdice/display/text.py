@@ -4,9 +4,27 @@ from __future__ import annotations
 
 from decimal import MAX_EMAX, MIN_EMIN, ROUND_HALF_UP, Context, Decimal, Inexact
 from fractions import Fraction
+from itertools import permutations
 from typing import Any
 
-from sympy import ZZ, Add, Basic, Dummy, Expr, Float, Integer, Pow, Rational, Sum, Symbol, harmonic
+from sympy import (
+    ZZ,
+    Add,
+    And,
+    Basic,
+    Dummy,
+    Eq,
+    Expr,
+    Float,
+    Integer,
+    Ne,
+    Or,
+    Pow,
+    Rational,
+    Sum,
+    Symbol,
+    harmonic,
+)
 from sympy.printing.str import StrPrinter
 
 LONGEST = 60  # digits shown whole, unless all are asked for
@@ -76,6 +94,8 @@ def _degree_in_x(term: Expr) -> tuple[int, Expr]:
 def ordered_terms(total: Add) -> list[Expr]:
     """Order terms as on paper: by rising powers of x, sums last, and no minus sign first."""
     terms = total.as_ordered_terms() if len(total.args) <= _SORTED_TERMS else list(total.args)
+    if terms[0].could_extract_minus_sign() and not terms[-1].could_extract_minus_sign():
+        terms.reverse()
     terms.sort(key=lambda term: any(map(is_sum, term.args if term.is_Mul else (term,))))
     terms.sort(key=_degree_in_x)
     first = next((term for term in terms if not term.could_extract_minus_sign()), terms[0])
@@ -83,6 +103,43 @@ def ordered_terms(total: Add) -> list[Expr]:
         terms.remove(first)
         terms.insert(0, first)
     return terms
+
+
+def chained(condition: Basic) -> list[tuple[Any, ...]]:
+    """Split a conjunction into its parts, joining two bounds on one thing: 0 <= p <= 1.
+
+    A part is a 1-tuple, or (low, sign, middle, sign, high).
+    """
+    parts = sorted(And.make_args(condition), key=lambda part: part.sort_key())
+    bounds = [p for p in parts if p.is_Relational and p.rel_op not in ("==", "!=")]
+    chains: list[tuple[Any, ...]] = []
+    for lower, upper in permutations(bounds, 2):
+        if lower in parts and upper in parts and lower.gts == upper.lts and not lower.gts.is_number:
+            first, second = ("<=" if "=" in part.rel_op else "<" for part in (lower, upper))
+            chains.append((lower.lts, first, lower.gts, second, upper.gts))
+            parts = [part for part in parts if part not in (lower, upper)]
+    return [*((part,) for part in parts), *chains]
+
+
+def condition_text(condition: Basic) -> str:
+    """Write a condition in words and chains.
+
+    >>> from sympy.abc import n, p
+    >>> condition_text((p <= 1) & (n >= 1) & (p >= 0))
+    'n >= 1 and 0 <= p <= 1'
+    """
+    if isinstance(condition, Or):
+        return " or ".join(
+            f"({condition_text(part)})" if isinstance(part, And) else condition_text(part)
+            for part in sorted(condition.args, key=lambda part: part.sort_key())
+        )
+
+    def word(part: Any) -> str:
+        if isinstance(part, Eq | Ne):
+            return f"{plain(part.lhs)} {part.rel_op.replace('==', '=')} {plain(part.rhs)}"
+        return f"({condition_text(part)})" if isinstance(part, Or) else plain(part)
+
+    return " and ".join(" ".join(map(word, chain)) for chain in chained(condition))
 
 
 class PlainPrinter(StrPrinter):
