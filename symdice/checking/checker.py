@@ -1,0 +1,240 @@
+"""Checking a claim: small cases first, then a proof, then a wider search."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from sympy import Expr, S
+
+from symdice.checking import clock
+from symdice.checking.algebra import Unproved
+from symdice.checking.claims import Claim, read_claim
+from symdice.checking.evaluating import Point, Unknown, as_expr
+from symdice.checking.prover import prove
+from symdice.checking.search import Search
+from symdice.checking.slips import slips
+from symdice.checking.trees import substituted
+from symdice.checking.truth import Truth
+from symdice.checking.verdict import Status, Verdict
+from symdice.dice import Die
+from symdice.errors import DiceError, NoClosedForm, TooLarge
+from symdice.exact import brief
+
+_FEW_POINTS = 60  # a domain this small is rolled out before any formula is sought
+_FEW_VALUES = 12
+_MOST_POINTS = 100_000
+
+
+class _Line:
+    """One claim, and what has been found out about it so far."""
+
+    def __init__(self, claim: Claim, truth: Truth) -> None:
+        self.claim, self.truth = claim, truth
+        self.search = Search(claim, truth)
+        self.proof = ""
+        self.gap = "the time ran out"  # why there is no proof
+
+    @property
+    def status(self) -> Status:
+        return "refuted" if self.search.failure else "proved" if self.proof else "consistent"
+
+    def prove(self) -> None:
+        """Try each way to a proof. A small domain is rolled out first, which trusts no formula."""
+        domain = self.truth.domain
+        ways = [self._by_formula, self._by_formula_in_cases, self._by_exhaustion]
+        if self.truth.variable is None and domain.choices(domain.integers, _FEW_POINTS):
+            ways.insert(0, ways.pop())
+        for way in ways:
+            with clock.allowed(clock.seconds_left() * (1 if way == ways[-1] else 0.8)):
+                try:
+                    self.proof = way()
+                except (Unproved, Unknown) as error:
+                    self.gap = str(error)
+                except NoClosedForm:
+                    self.gap = "symdice has no formula to compare it with"
+                except DiceError:
+                    self.gap = "the formulas are too large"
+            if self.status != "consistent":
+                return
+
+    def _by_formula(self) -> str:
+        self._prove_at({}, self.truth.formula_at)
+        return "It equals symdice's own formula on the whole domain."
+
+    def _by_formula_in_cases(self) -> str:
+        """Give numbers to the symbols that have only a few values, which may leave a formula."""
+        domain = self.truth.domain
+        few = [symbol for symbol in domain.integers if domain.choices([symbol], _FEW_VALUES)]
+        points = domain.choices(few, _FEW_POINTS)
+        if not few or points is None:
+            return ""
+        for point in points:
+            self._prove_at(point, self.truth.formula_at)
+        return f"It equals symdice's own formula for each value of {', '.join(map(str, few))}."
+
+    def _by_exhaustion(self) -> str:
+        domain = self.truth.domain
+        points = domain.choices(domain.integers, _MOST_POINTS)
+        if points is None:
+            return ""
+        done = 0
+        for point in filter(domain.may_contain, points):
+            done += 1
+            if self.truth.facts.continuous:
+                self._prove_at(point, self.truth.function_at)
+            elif self.search.fails_at(point):
+                return ""
+            elif not self.search.is_exact_at(point):
+                raise Unproved("it could not be shown to be exact in every case")
+        if not domain.integers:
+            return "It is exact. " + self.truth.source_at({})
+        return f"It is right in every case of this finite domain, {done} in all."
+
+    def _prove_at(self, point: Point, formula_at: Callable[[Point], Expr]) -> None:
+        """Prove the claim for these values of some integers, and all values of the rest."""
+        if self.truth.domain.may_contain(point):
+            values = {symbol: as_expr(value) for symbol, value in point.items()}
+            claim = substituted(self.claim.expr, values, as_written=True)
+            condition = substituted(self.truth.domain.condition, values, as_written=True)
+            prove(claim, formula_at(point), condition, self.truth.facts.after(values))
+
+    def why_consistent(self) -> str:
+        """Say what was tried, and why that is not a proof."""
+        points = [sample.point for sample in self.search.samples.values()]
+        spans = []
+        for symbol in self.truth.domain.symbols if points else ():
+            low, high = (end(point[symbol] for point in points) for end in (min, max))
+            span = f"= {brief(low)}" if low == high else f"from {brief(low)} to {brief(high)}"
+            spans.append(f"{symbol} {span}")
+        tried = f" at the {len(points)} points tried, with {', '.join(spans)}" if spans else ""
+        if self.claim.decimal:
+            return f"It is right to the digits given{tried}, but is not shown to be exact."
+        return f"It agrees with the roll{tried}. No proof was found: {self.gap}."
+
+    def refutation(self, number: int) -> Verdict:
+        """Describe the least failure, with the kind of slip if there is time to see one."""
+        search, truth = self.search, self.truth
+        with clock.allowed(clock.seconds_left() / 2):
+            search.shrink()
+        assert search.failure is not None
+        point, claimed, actual = search.failure
+        reason = f"The claim is undefined there: {search.fault}. " * (claimed is None)
+        verdict = Verdict(
+            "refuted",
+            reason + truth.source_at(point),
+            _by_name(point),
+            S.NaN if claimed is None else as_expr(claimed),
+            as_expr(actual),
+            number,
+        )
+        with clock.allowed(clock.seconds_left()), suppress(DiceError):
+            if truth.variable is not None:
+                claimed, actual = truth.functions_at(self.claim.expr, point)
+                verdict = replace(verdict, claimed=claimed, actual=actual)
+            verdict = replace(verdict, slip=next(slips(self.claim, truth, search.survey()), None))
+        return verdict
+
+
+def _by_name(point: Point) -> dict[str, Any]:
+    return {s.name: value if type(value) is int else as_expr(value) for s, value in point.items()}
+
+
+def _in_turn(lines: list[_Line], work: Callable[[_Line], None], seconds: float) -> None:
+    """Work on each undecided line, sharing the time so that one cannot take it all."""
+    with clock.allowed(seconds):
+        waiting = [line for line in lines if line.status == "consistent"]
+        for place, line in enumerate(waiting):
+            share = min(1, 2 / (len(waiting) - place + 1))
+            with clock.allowed(clock.seconds_left() * share):
+                work(line)
+
+
+def _verdict(lines: list[_Line]) -> Verdict:
+    for number, line in enumerate(lines, 1):
+        if line.status == "refuted":
+            verdict = line.refutation(number)
+            break
+    else:
+        number, line = next(((i, x) for i, x in enumerate(lines, 1) if not x.proof), (0, lines[-1]))
+        if not line.proof:
+            _require_a_sample(line)
+        prefix = "" if len(lines) == 1 else f"Line {number}: " if number else "Each line: "
+        verdict = Verdict(line.status, prefix + (line.proof or line.why_consistent()))
+    return replace(
+        verdict,
+        lines=tuple(line.status for line in lines),
+        points=tuple(_by_name(sample.point) for sample in line.search.samples.values()),
+        _subject=line.truth.title,
+        _claims=tuple(line.claim.decimal or line.claim.expr for line in lines),
+        _domain=line.truth.domain.condition,
+    )
+
+
+def _require_a_sample(line: _Line) -> None:
+    """Refuse to call a claim consistent with nothing."""
+    if line.search.samples:
+        return
+    obstacle = line.search.obstacle
+    if isinstance(obstacle, DiceError):
+        raise obstacle
+    if obstacle is not None:
+        raise DiceError(f"The claim could not be evaluated at any point: {obstacle}.")
+    raise TooLarge("No case could be rolled out in the time allowed. Pass a larger `seconds`.")
+
+
+def check(
+    roll: Die,
+    *,
+    mean: Any = None,
+    variance: Any = None,
+    pgf: Any = None,
+    probability: Any = None,
+    where: Any = None,
+    seconds: float = 10,
+) -> Verdict:
+    """Prove a claim about a roll, or refute it with the smallest counterexample found.
+
+    Give one of ``mean``, ``variance``, ``pgf`` (in x) and, for an event, ``probability``: a
+    number, a SymPy expression, text, or a list of these that are the lines of a derivation.
+    Counts and sides range from 1, chances from 0 to 1 and targets over all integers;
+    ``where`` narrows that. The verdict comes within about ``seconds``.
+
+    >>> from sympy.abc import n, s
+    >>> from symdice import d, pool
+    >>> stat = pool(n, d(s)).drop_lowest()
+    >>> check(stat, mean="n(s+1)/2 - Sum((j/s)^n, (j, 1, s))").status
+    'proved'
+    >>> check(stat, mean="n(s+1)/2 - 1").counterexample
+    {'n': 1, 's': 2}
+    """
+    given = {"mean": mean, "variance": variance, "pgf": pgf, "probability": probability}
+    given = {quantity: claim for quantity, claim in given.items() if claim is not None}
+    if len(given) != 1:
+        raise DiceError("Give exactly one of mean=, variance=, pgf= and probability=.")
+    if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not seconds > 0:
+        raise DiceError(f"seconds must be a positive number, not {brief(seconds)}.")
+    ((quantity, claims),) = given.items()
+    claims = list(claims) if isinstance(claims, list | tuple) else [claims]
+    if not claims:
+        raise DiceError("A derivation needs at least one line.")
+    with clock.allowed(seconds):
+        truth = Truth(roll, quantity, where)
+        lines = [_Line(_read(claims, i, truth), truth) for i in range(len(claims))]
+        truth.require_a_point()
+        _in_turn(lines, lambda line: line.search.try_the_smallest(), 0.3 * seconds)
+        _in_turn(lines, _Line.prove, 0.6 * clock.seconds_left())
+        _in_turn(lines, lambda line: line.search.try_further(), 0.6 * clock.seconds_left())
+        return _verdict(lines)
+    raise TooLarge("The claim could not be read in the time allowed. Pass a larger `seconds`.")
+
+
+def _read(claims: list[Any], place: int, truth: Truth) -> Claim:
+    try:
+        return read_claim(claims[place], truth.names)
+    except DiceError as error:
+        if len(claims) == 1:
+            raise
+        raise type(error)(f"Line {place + 1}: {error}") from None

@@ -1,0 +1,63 @@
+"""Time limits that need no signals, so that they hold on any thread."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from inspect import CO_GENERATOR
+from math import inf
+from time import monotonic
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+_deadline: ContextVar[float] = ContextVar("symdice_deadline", default=inf)
+
+
+class OutOfTime(BaseException):
+    """The deadline has passed. Like Ctrl-C, it passes through ``except Exception``."""
+
+
+def tick() -> None:
+    """Raise ``OutOfTime`` if the deadline has passed. Long loops call this."""
+    if monotonic() > _deadline.get():
+        raise OutOfTime
+
+
+def seconds_left() -> float:
+    """Return the time until the deadline."""
+    return _deadline.get() - monotonic()
+
+
+@contextmanager
+def allowed(seconds: float) -> Iterator[None]:
+    """Give a block that long, or what is left if that is less, and leave it quietly on time."""
+    token = _deadline.set(min(_deadline.get(), monotonic() + seconds))
+    try:
+        yield
+    except OutOfTime:
+        pass
+    finally:
+        _deadline.reset(token)
+
+
+def watched(work: Callable[[], T]) -> T:
+    """Hold code that never calls ``tick`` to the deadline, by looking at each function call."""
+    deadline = _deadline.get()
+
+    def look(frame: Any, event: str, argument: Any) -> None:
+        # Python would ignore an exception in a generator that is being closed.
+        if monotonic() > deadline and event == "call" and not frame.f_code.co_flags & CO_GENERATOR:
+            raise OutOfTime
+
+    tick()
+    # A debugger or a coverage tool may hold one of the thread's two hooks.
+    for installed, install in ((sys.gettrace, sys.settrace), (sys.getprofile, sys.setprofile)):
+        if installed() is None:
+            install(look)
+            try:
+                return work()
+            finally:
+                install(None)
+    return work()
