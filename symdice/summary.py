@@ -42,8 +42,9 @@ _AT_A_GLANCE = {
     "digits": 100_000,
     "multisets": 100_000,
 }
-_SECONDS_EACH = 3.0
-_SECONDS_IN_ALL = 6.0
+_SECONDS_EACH = 4.0
+_SECONDS_IN_ALL = 7.0
+_SECONDS_FOR_A_PGF = 3.0
 _SECONDS_FOR_A_SPARE_PGF = 0.3
 _LONG_TABLE = 60  # outcomes; the generating function is then short only as a product
 _TAIL = Rational(1, 1000)  # the most mass left over on each open side of a table of numbers
@@ -167,10 +168,10 @@ def _pgf(recipe: Recipe, whole: bool, table: Table | None) -> tuple[Expr | None,
     x = Symbol(next(name for name in ("x", "z", "y", "x" + "".join(taken)) if name not in taken))
     if table is not None and table.says_all:
         spare = len(table.ways) > _LONG_TABLE
-        asker = _Asker(False, _SECONDS_FOR_A_SPARE_PGF if spare else _SECONDS_EACH)
+        asker = _Asker(False, _SECONDS_FOR_A_SPARE_PGF if spare else _SECONDS_FOR_A_PGF)
         pgf = asker.ask(what, "pgf()", lambda: _short(questions.pgf(recipe, x), _LONGEST_PGF))
     else:
-        asker = _Asker(whole)
+        asker = _Asker(whole, _SECONDS_FOR_A_PGF)
         pgf = asker.formula(what, "pgf()", lambda: questions.pgf(recipe, x))
     if pgf is not None and x.name != "x":
         asker.notes.append(f"The generating function is in {x}, since the roll uses x.")

@@ -60,18 +60,12 @@ def _points(table: Table, kind: str) -> tuple[list[int], list[float]]:
     return outcomes, [float(height / table.total) for height in heights]
 
 
-def _broken_at_gaps(outcomes: list[int], heights: list[float]) -> tuple[list[float], list[float]]:
-    """Keep a line from passing over impossible outcomes, as if they had a chance."""
-    step = min((b - a for a, b in zip(outcomes, outcomes[1:], strict=False)), default=1)
-    xs: list[float] = []
-    ys: list[float] = []
-    for outcome, height in zip(outcomes, heights, strict=True):
-        if xs and outcome - xs[-1] > step:
-            xs.append(float("nan"))
-            ys.append(float("nan"))
-        xs.append(outcome)
-        ys.append(height)
-    return xs, ys
+def _with_zeros(outcomes: list[int], heights: list[float]) -> tuple[list[int], list[float]]:
+    """Bring a line down to 0 over impossible outcomes."""
+    points = dict.fromkeys((t + side for t in outcomes for side in (-1, 1)), 0.0)
+    del points[outcomes[0] - 1], points[outcomes[-1] + 1]
+    points.update(zip(outcomes, heights, strict=True))
+    return sorted(points), [points[outcome] for outcome in sorted(points)]
 
 
 def _name(ax: Axes, whole_numbers: bool) -> None:
@@ -107,10 +101,7 @@ def draw_tables(tables: Sequence[Table], labels: Sequence[str], kind: str, ax: A
         elif len(tables) == 1 and len(outcomes) <= _MOST_BARS and span <= 2 * _MOST_BARS:
             ax.bar(outcomes, heights, label=style["label"], alpha=0.8)
         else:
-            xs, ys = _broken_at_gaps(outcomes, heights)
-            if len(xs) > len(outcomes):  # a lone point has no line
-                style.update(marker="o", markersize=4 if style["marker"] else 2)
-            ax.plot(xs, ys, **style)
+            ax.plot(*_with_zeros(outcomes, heights), **style)
     left_over = max(float((table.below + table.above) / table.total) for table in tables)
     cut = f" (cut off: {100 * left_over:.2g}% lies beyond)" if left_over else ""
     ax.set_xlabel("Outcome" + cut)
