@@ -1,0 +1,21 @@
+"""Whole games: waiting times, absorbing chains and battles."""
+
+from symdice.games import twilight
+from symdice.games.armies import risk
+from symdice.games.battles import battle
+from symdice.games.chains import Chain
+from symdice.games.results import BattleResult
+from symdice.games.units import Unit
+from symdice.games.waiting import rolls_to_collect, rolls_to_total, rolls_until
+
+__all__ = [
+    "BattleResult",
+    "Chain",
+    "Unit",
+    "battle",
+    "risk",
+    "rolls_to_collect",
+    "rolls_to_total",
+    "rolls_until",
+    "twilight",
+]
