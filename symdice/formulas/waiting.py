@@ -2,12 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from math import comb, factorial
+from collections.abc import Callable, Mapping
+from math import comb
 from operator import mul
 from typing import Any
 
-from sympy import Add, Dummy, Eq, Expr, Piecewise, Poly, S, binomial, factor, floor, harmonic
+from sympy import (
+    Add,
+    Dummy,
+    Eq,
+    Expr,
+    Piecewise,
+    Poly,
+    S,
+    binomial,
+    factor,
+    factorial,
+    floor,
+    harmonic,
+)
 from sympy.functions.combinatorial.numbers import stirling
 
 from symdice.formulas.cumulants import cumulants_from, moments_from
@@ -16,6 +29,7 @@ from symdice.formulas.polynomials import choose
 from symdice.formulas.ranges import by_cdf
 from symdice.formulas.region import Region
 from symdice.formulas.sums import sigma
+from symdice.kernels.polynomials import expression, scalar
 
 _LONGEST_RUN_WRITTEN_OUT = 12
 _MOST_TERMS_WRITTEN_OUT = 4
@@ -32,7 +46,7 @@ def moments_from_binomial(binomials: list[Any], rising: bool = False) -> list[An
     sign = -1 if rising else 1
     moments = [S.One]
     for r in range(1, len(binomials) + 1):
-        times = (sign ** (r - k) * int(stirling(r, k)) * factorial(k) for k in range(1, r + 1))
+        times = (sign ** (r - k) * int(stirling(r, k) * factorial(k)) for k in range(1, r + 1))
         moments.append(sum(map(mul, times, binomials)))
     return moments
 
@@ -62,7 +76,7 @@ def run_cumulants(chance: Expr, length: Expr, order: int, region: Region) -> lis
 
     >>> from sympy.abc import k
     >>> run_cumulants(S(1) / 6, k, 1, Region())
-    [6*(6**k - 1)/5]
+    [6*6**k/5 - 6/5]
     """
     top, bottom = chance.as_numer_denom()
     in_integers = all(map(is_integer_valued, (top, bottom))) and region.surely(top, bottom)
@@ -70,16 +84,21 @@ def run_cumulants(chance: Expr, length: Expr, order: int, region: Region) -> lis
     short = length.is_Integer and length <= _LONGEST_RUN_WRITTEN_OUT
     if chance == 1 or (in_integers and not short and region.le(bottom, top)):
         return certain
-    p, k = chance if chance.is_Rational else Dummy("p"), length if short else Dummy("k")
-    rarity = p**-k if short else Dummy("rarity")
+    p, k = chance if in_integers else Dummy("p"), length if length.is_Integer else Dummy("k")
+    run = p**k if short else Dummy("run")  # the chance of the run, or in integers its reciprocal
+    rarity = run if in_integers and not short else 1 / run
+    # Factoring leaves s - 1 as it is, and `expression` leaves 1 - p.
+    neat = factor if in_integers else lambda value: expression(scalar(value))
     moments = [S.One]
     for r in range(1, order + 1):
-        lower = (comb(r, i) * moments[r - i] * ((1 - p) * (k + 1) ** i - rarity) for i in range(1, r + 1))
-        moments.append(factor((k**r - p * (k + 1) ** r - Add(*lower)) / (1 - p)))
-    values = {p: chance, k: length}
+        lower = (
+            comb(r, i) * moments[r - i] * ((1 - p) * (k + 1) ** i - rarity) for i in range(1, r + 1)
+        )
+        moments.append(neat((k**r - p * (k + 1) ** r - Add(*lower)) / (1 - p)))
+    values = {dummy: value for dummy, value in ((p, chance), (k, length)) if dummy != value}
     if not short:
-        values[rarity] = region.power(1 / chance, length)
-    found = [factor(cumulant).xreplace(values) for cumulant in cumulants_from(moments)]
+        values[run] = region.power(1 / chance if in_integers else chance, length)
+    found = [neat(cumulant).xreplace(values) for cumulant in cumulants_from(moments)]
     if short or in_integers or not chance.free_symbols:
         return found
     return [
@@ -184,6 +203,22 @@ def total_binomial_moment(sides: Expr, target: Expr, r: int, region: Region) -> 
         return Add(*rest) * (1 + 1 / sides) ** m
 
     return _over_overshoots(term, sides, target, region)
+
+
+def weighted_rising_moment(faces: Mapping[int, Expr], target: Expr, r: int) -> Expr:
+    """Return the mean of C(T + r - 1, r) for any die without negative faces, as nested sums.
+
+    Each sum counts the rolls of one face among those that leave the total short of the target.
+    """
+    moves = 1 - faces.get(0, S.Zero)
+    counts = {face: Dummy("count") for face in sorted(faces, reverse=True) if face}
+    rolls = Add(*counts.values())
+    total = choose(rolls + r - 1, r - 1) * factorial(rolls)
+    for face in reversed(counts):
+        room = target - 1 - Add(*(v * count for v, count in counts.items() if v > face))
+        term = total * (faces[face] / moves) ** counts[face] / factorial(counts[face])
+        total = sigma(term, counts[face], S.Zero, floor(room / face))
+    return total / moves**r
 
 
 # Collections: rolls of a fair die until all its faces have shown.

@@ -24,7 +24,9 @@ def _losses(attacking: int, defending: int) -> dict[_Armies, Expr]:
     """Return the chances of both sides' losses in one round. Ties go to the defender."""
     ways = Counter[_Armies]()
     for faces in product(range(6), repeat=attacking + defending):
-        first, second = (sorted(part, reverse=True) for part in (faces[:attacking], faces[attacking:]))
+        first, second = (
+            sorted(part, reverse=True) for part in (faces[:attacking], faces[attacking:])
+        )
         won = [a > b for a, b in zip(first, second, strict=False)]
         ways[won.count(False), won.count(True)] += 1
     return {lost: Rational(count, ways.total()) for lost, count in ways.items()}

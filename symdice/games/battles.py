@@ -30,7 +30,8 @@ _OUTCOMES = (True, False), (False, False), (False, True), (True, True)  # who is
 def _fleet(fleet: object, whose: str) -> list[tuple[Unit, int]]:
     if not isinstance(fleet, Mapping):
         raise DiceError(
-            f"The {whose}'s fleet must be a dict such as {{fighter: 6, war_sun: 1}}, not {brief(fleet)}."
+            f"The {whose}'s fleet must be a dict such as {{fighter: 6, war_sun: 1}}, "
+            f"not {brief(fleet)}."
         )
     for unit in fleet:
         if not isinstance(unit, Unit):
@@ -49,14 +50,19 @@ def _fleet(fleet: object, whose: str) -> list[tuple[Unit, int]]:
 
 def _written(names: Sequence[str], counts: Iterable[int]) -> str:
     """Write a fleet, with a plural only where adding an s is safe."""
-    return ", ".join(
-        name if count == 1 else f"{count} {name}{'s' * (name[-1:] in set('abcdegklmnprtw'))}"
-        for name, count in zip(names, counts, strict=True)
-        if count
-    ) or "none"
+    return (
+        ", ".join(
+            name if count == 1 else f"{count} {name}{'s' * (name[-1:] in set('abcdegklmnprtw'))}"
+            for name, count in zip(names, counts, strict=True)
+            if count
+        )
+        or "none"
+    )
 
 
-def _survivor_labels(names: Sequence[Sequence[str]], state: Sequence[Sequence[int]]) -> tuple[str, ...]:
+def _survivor_labels(
+    names: Sequence[Sequence[str]], state: Sequence[Sequence[int]]
+) -> tuple[str, ...]:
     return tuple(map(_written, names, state))
 
 

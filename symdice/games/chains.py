@@ -57,13 +57,17 @@ class Chain:
     p**2/(p**2 - p + 1)
     """
 
-    def __init__(self, start: Hashable, step: Callable[[Any], Mapping[Any, Any] | Die | None]) -> None:
+    def __init__(
+        self, start: Hashable, step: Callable[[Any], Mapping[Any, Any] | Die | None]
+    ) -> None:
         if not callable(step):
             raise DiceError(f"step must be a function of a state, not {brief(step)}.")
         try:
             hash(start)
         except TypeError:
-            raise DiceError(f"A state must be hashable, as a tuple is, not {brief(start)}.") from None
+            raise DiceError(
+                f"A state must be hashable, as a tuple is, not {brief(start)}."
+            ) from None
         self._start, self._step = start, step
 
     def __repr__(self) -> str:
@@ -88,7 +92,7 @@ class Chain:
         return options or {}
 
     def _explore(self, depth: int | None = None) -> _Map:
-        """List the states within ``depth`` steps of the start, and the moves from the nearer ones."""
+        """List the states within ``depth`` steps, and the moves from the nearer ones."""
         states, place, distances = [self._start], {self._start: 0}, [0]
         moves, assumed, size, limits = [], set[Boolean](), 0, current()
         known: dict[tuple[Any, ...], list[Expr]] = {}  # most states repeat a few sets of chances

@@ -10,11 +10,12 @@ from typing import Any
 from sympy import Expr, S
 
 from symdice.dice import Die
-from symdice.display.tables import Formula, Sheet
-from symdice.display.text import decimal, plain
+from symdice.display.tables import Sheet, condition_text
+from symdice.display.text import decimal, digits_of, plain
 from symdice.exact import brief
 
 _MOST_ROWS = 40
+_MOST_DIGITS = 36
 _LONGEST_FORMULA = 1500  # characters, roughly
 
 
@@ -41,7 +42,9 @@ def _cell(chance: Any) -> Any:
 
 def _written(chance: Any) -> str:
     cell = _cell(chance)
-    return f"<{cell}>" if isinstance(cell, str) else repr(cell) if type(cell) is float else plain(cell)
+    return (
+        f"<{cell}>" if isinstance(cell, str) else repr(cell) if type(cell) is float else plain(cell)
+    )
 
 
 def _label(state: Any) -> str:
@@ -67,7 +70,12 @@ def _sheet(
 
 
 def _fraction(chance: Expr) -> str:
-    return plain(chance)
+    """Write a fraction, cut to its ends if it would not fit in a table."""
+    top, bottom = digits_of(chance.p), digits_of(chance.q)
+    if len(top) + len(bottom) <= _MOST_DIGITS:
+        return plain(chance)
+    cut = (text if len(text) <= 11 else f"{text[:4]}...{text[-4:]}" for text in (top, bottom))
+    return f"{'/'.join(cut)} [{len(bottom):,} digits]"
 
 
 class _Shown:
@@ -164,8 +172,8 @@ class BattleResult(_Shown):
 
     def _sheet(self) -> Sheet:
         rows = [(name.capitalize(), chance) for name, chance in self._outcomes().items()]
-        valid = [] if self.conditions is S.true else [Formula("Valid for", self.conditions)]
-        return _sheet(self._title, ("Attacker",), rows, formulas=valid)
+        valid = [] if self.conditions is S.true else [f"For {condition_text(self.conditions)}."]
+        return _sheet(self._title, ("Attacker",), rows, notes=valid)
 
     def __repr__(self) -> str:
         fields = (f"{name}={_written(chance)}" for name, chance in self._outcomes().items())

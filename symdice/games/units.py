@@ -38,10 +38,14 @@ class _Fire:
 def _hits(value: Any, what: str) -> Die:
     if not isinstance(value, Die):
         if isinstance(value, bool) or not isinstance(value, int):
-            raise DiceError(f"{what} must be a die of hits, such as hits(1, 0.2), not {brief(value)}.")
+            raise DiceError(
+                f"{what} must be a die of hits, such as hits(1, 0.2), not {brief(value)}."
+            )
         value = die_of(recipe_of(value))
     if recipe_of(value).concrete and P(value < 0) != 0:
-        raise DiceError(f"{what} must not be negative, but {value!r} can be. Use clamp(at_least=0).")
+        raise DiceError(
+            f"{what} must not be negative, but {value!r} can be. Use clamp(at_least=0)."
+        )
     return value
 
 
@@ -67,7 +71,9 @@ class Unit:
         if not isinstance(self.name, str):
             raise DiceError(f"A unit's name must be text, not {brief(self.name)}.")
         if self.barrage_target not in (True, False):
-            raise DiceError(f"barrage_target must be True or False, not {brief(self.barrage_target)}.")
+            raise DiceError(
+                f"barrage_target must be True or False, not {brief(self.barrage_target)}."
+            )
         checked = {
             "attack": _hits(self.attack, "An attack"),
             "hit_points": integer(self.hit_points, "The number of hit points", least=1),
@@ -82,7 +88,9 @@ class Unit:
     def _fire(self) -> tuple[_Fire, _Fire]:
         fire = _Fire(self.attack), _Fire(self.barrage)
         if any(die.table and min(die.table) < 0 for die in fire):
-            raise DiceError(f"The hits of {brief(self.name)} can be negative. Use clamp(at_least=0).")
+            raise DiceError(
+                f"The hits of {brief(self.name)} can be negative. Use clamp(at_least=0)."
+            )
         return fire
 
     @cached_property

@@ -8,8 +8,10 @@ from symdice.choosing import chosen
 from symdice.dice import Die, die_of, recipe_of
 from symdice.errors import DiceError
 from symdice.exact import brief
-from symdice.mechanics import rolling_until
+from symdice.mechanics.collecting import collect
 from symdice.mechanics.recipe import Recipe
+from symdice.mechanics.rolling_until import run
+from symdice.mechanics.rolling_up import to_total
 
 
 def _rolled(die: object) -> Recipe:
@@ -26,10 +28,10 @@ def rolls_until(
     >>> from sympy.abc import k
     >>> from symdice import d
     >>> rolls_until(d(6), 6, in_a_row=k).mean()
-    6*(6**k - 1)/5
+    6*6**k/5 - 6/5
     """
     die = _rolled(X)
-    return die_of(rolling_until.run(die, chosen([die], faces, at_least, at_most), in_a_row))
+    return die_of(run(die, chosen([die], faces, at_least, at_most), in_a_row))
 
 
 def rolls_to_total(X: Die, k: Any) -> Die:
@@ -39,7 +41,7 @@ def rolls_to_total(X: Die, k: Any) -> Die:
     >>> rolls_to_total(d(6), 3).pmf()
     {1: 2/3, 2: 11/36, 3: 1/36}
     """
-    return die_of(rolling_until.to_total(_rolled(X), k))
+    return die_of(to_total(_rolled(X), k))
 
 
 def rolls_to_collect(X: Die) -> Die:
@@ -50,4 +52,4 @@ def rolls_to_collect(X: Die) -> Die:
     >>> rolls_to_collect(d(s)).mean()
     s*harmonic(s)
     """
-    return die_of(rolling_until.collect(_rolled(X)))
+    return die_of(collect(_rolled(X)))

@@ -249,7 +249,9 @@ class Battle:
         each = _FLOAT_WORK + words * (4 + sum(map(self._volley_words, self._fleets)) // 2)
         require("work", sweeps * self._operations() * each, "The battle", _FLOATS)
         branches = 1 + sum(k != i + 1 for i, k in enumerate(self.attacker.after))
-        rows = branches * max(map(len, self.defender.volleys)) + keep_grid * 3 * len(self._health[0])
+        rows = branches * max(map(len, self.defender.volleys)) + keep_grid * 3 * len(
+            self._health[0]
+        )
         require("table_bytes", 6 * words * rows * self._sweep.width, "The battle", _FLOATS)
 
     def _scale(self, solves: int = 1, keep_grid: bool = False) -> Whole:
@@ -307,7 +309,9 @@ class Battle:
     def _round(self, masses: Masses) -> Masses:
         """Fight one round. This multiplies the denominator by the ways of both whole fleets."""
         result: Masses = {}
-        spare = [[totals[self._whole[k]] / t for t in totals] for k, totals in enumerate(self._totals)]
+        spare = [
+            [totals[self._whole[k]] / t for t in totals] for k, totals in enumerate(self._totals)
+        ]
         scale = self._ways_per_round()
 
         def settle(i: int, j: int, arriving: Any) -> Any:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from heapq import heapify, heappop, heappush
+from operator import add
 from typing import TypeAlias
 
 from sympy import QQ, Expr, S
 from sympy.polys.matrices import DomainMatrix
 
-from symdice.kernels.fields import Element, Field, Whole
+from symdice.kernels.fields import Element, Field, Whole, in_pairs
 from symdice.kernels.graphs import components, reachable, reversed_graph
 from symdice.kernels.polynomials import ONE, Polynomial, polynomial, require_degree, scalar
 from symdice.kernels.polynomials import bits as size_of
@@ -178,7 +179,9 @@ class Solver:
         }
 
     def _at_ends(self, visits: Vector) -> Element:
-        return sum((visits.get(end, self.field.zero) for end in self.ends), self.field.zero)
+        return in_pairs(
+            add, [self.field.zero, *(visits[end] for end in self.ends if end in visits)]
+        )
 
     def chance(self) -> Element:
         """Return the chance of reaching one of the ends."""
@@ -232,7 +235,7 @@ def walk(
     Ways that have reached an end are not carried on, nor are those that leave ``keep``. With
     ``steps=None`` it runs until nothing is left.
     """
-    rows: dict[int, tuple[Sequence[Whole], Whole]] = {}
+    rows: dict[int, tuple[list[Whole], Whole]] = {}
     ways, total, work = {0: field.unit}, field.unit, 0
     for done in progress(range(len(moves) if steps is None else steps), "Stepping the chain"):
         yield ways, total
@@ -259,7 +262,9 @@ def walk(
         work += step
         # A state that is met after more steps than there are states lies beyond a cycle.
         ahead = (steps - done) * step if steps is not None and done > len(moves) else 0
-        require("work", work + ahead * (1 + (steps or 0) // (2 * done + 2)) // 2, "Stepping the chain")
+        require(
+            "work", work + ahead * (1 + (steps or 0) // (2 * done + 2)) // 2, "Stepping the chain"
+        )
         require("table_bytes", 4 * words * len(ways), "Stepping the chain")
     yield ways, total
 

@@ -48,7 +48,9 @@ def solvable_when(moves: Moves, ends: Collection[int]) -> Boolean:
     exits = [state for state in range(len(moves)) if state in ends or state not in useful]
 
     def graph_without(zero: Collection[Expr]) -> list[list[int]]:
-        return [[s for s, c in row if factors.get(c, frozenset()).isdisjoint(zero)] for row in moves]
+        return [
+            [s for s, c in row if factors.get(c, frozenset()).isdisjoint(zero)] for row in moves
+        ]
 
     def fails(graph: list[list[int]]) -> bool:
         trapped = len(reachable(reversed_graph(graph), exits)) < len(moves)
@@ -91,6 +93,11 @@ def somebody_hits(battle: Battle, fleets: Sequence[Sequence[Kind]]) -> Boolean:
 
 
 def _without_power(chance: Expr) -> Expr:
-    return chance.base if chance.is_Pow and chance.exp.is_Integer and chance.exp > 0 and (
-        chance.exp % 2 or (1 - chance.base).is_Symbol
-    ) else chance
+    return (
+        chance.base
+        if chance.is_Pow
+        and chance.exp.is_Integer
+        and chance.exp > 0
+        and (chance.exp % 2 or (1 - chance.base).is_Symbol)
+        else chance
+    )

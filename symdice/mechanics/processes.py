@@ -101,7 +101,8 @@ class Steps(Process):
     assumed: Boolean
 
     def __repr__(self) -> str:
-        return f"<steps of a chain with {len(self.moves):,} states{', given its end' * self.conditional}>"
+        given = ", given its end" if self.conditional else ""
+        return f"<steps of a chain with {len(self.moves):,} states{given}>"
 
     def chances(self) -> Iterable[Expr]:
         return (p for row in self.moves for _, p in row)
@@ -190,11 +191,13 @@ class Rounds(Process):
 
     def _subs(self, values: Values) -> Recipe:
         def at(kind: Kind) -> Kind:
-            attack, barrage = (tuple(_at(p, values) for p in die) for die in (kind.attack, kind.barrage))
+            attack, barrage = (
+                tuple(_at(p, values) for p in die) for die in (kind.attack, kind.barrage)
+            )
             return kind._replace(attack=attack, barrage=barrage)
 
-        fleets = (tuple(map(at, fleet)) for fleet in (self.attacker, self.defender))
-        return rounds(*fleets, self.sustain, self.most, self._assumed_at(values))
+        attacker, defender = tuple(map(at, self.attacker)), tuple(map(at, self.defender))
+        return rounds(attacker, defender, self.sustain, self.most, self._assumed_at(values))
 
     def needs(self, region: Region) -> Iterable[Need]:
         if self.most is not None:

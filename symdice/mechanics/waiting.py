@@ -77,13 +77,17 @@ class Stepped(Wait):
         least, most = self.bounds(Region())
         if high < least or low > most or high < low:
             return S.Zero
-        return self._within([(-1 if low <= least else int(low) - 1, None if high >= most else int(high))])[0]
+        return self._within(
+            [(-1 if low <= least else int(low) - 1, None if high >= most else int(high))]
+        )[0]
 
     def window(self, low: int, high: int) -> Chances:
         if not self.concrete:
             raise NoClosedForm
         least, most = self.bounds(Region())
-        outcomes = range(max(low, int(least)), (high if is_infinite(most) else min(high, int(most))) + 1)
+        outcomes = range(
+            max(low, int(least)), (high if is_infinite(most) else min(high, int(most))) + 1
+        )
         if not outcomes:
             return {}
         require_table(outcomes.stop - outcomes.start, outcomes.stop)
