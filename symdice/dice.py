@@ -33,6 +33,8 @@ from symdice.summary import ShowsDie
 
 _X = Symbol("x")
 _MOST_PARTS_WRITTEN = 10**6
+_MOST_PARTS_KEPT = 20_000
+_PART_WORK = 10**5  # units of work to ask one part of a recipe a question
 
 
 def _operator(
@@ -341,16 +343,15 @@ def _wrapped(recipe: Recipe) -> Die:
 def _checked(recipe: Recipe) -> Recipe:
     if recipe.symbols:
         by_name(recipe.symbols)
-    if recipe.depth > limits.current().nesting:
-        # A long chain of steps goes on from its table, so nothing recurses far.
-        if not recipe.symbols and recipe.finite:
-            return weighted(recipe.table().items())
-        limits.require(
-            "nesting",
-            recipe.depth,
-            "The roll",
-            "Without symbols or endless dice there is no limit.",
-        )
+    deep = recipe.depth > limits.current().nesting
+    # Reusing a die at each step of a loop doubles the tree, though not the memory it takes.
+    bushy = recipe.size > _MOST_PARTS_KEPT and recipe.depth > 4
+    if (deep or bushy) and not recipe.symbols and recipe.finite and (deep or recipe.listed):
+        return weighted(recipe.table().items())  # go on from the table, so nothing recurses far
+    if deep or bushy:
+        instead = "Without symbols or endless dice, a roll can be built in any number of steps."
+        limits.require("nesting", recipe.depth, "The roll", instead)
+        limits.require("work", recipe.size * _PART_WORK, "The roll", instead)
     return recipe
 
 

@@ -7,10 +7,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 from math import lcm
 from typing import Any
 
+from flint import fmpq, fmpq_mpoly_ctx
 from sympy import ZZ, Expr, Integer, Mul, S, default_sort_key, factor, together
 from sympy.polys.rings import PolyElement, PolyRing
 
@@ -122,23 +124,22 @@ def collapsed(ways: Ways) -> Expr:
     if not isinstance(ways, Weight):
         return Integer(ways)
     generators = ways.generators
-    if all(g.free_symbols and g.is_polynomial() for g in generators):
-        # Multiplying out in a ring is far quicker than `expand`.
-        symbols = sorted(set().union(*(g.free_symbols for g in generators)), key=default_sort_key)
-        try:
-            ring = PolyRing(symbols, "QQ")
-            values = [ring.from_expr(g) for g in generators]
-        except ValueError:  # an irrational coefficient
-            pass
-        else:
-            powers = [[ring.one] for _ in values]
-            total = ring.zero
-            for monomial, coefficient in ways.poly.items():
-                term = ring(int(coefficient))
-                for value, known, exponent in zip(values, powers, monomial, strict=True):
-                    while len(known) <= exponent:
-                        known.append(known[-1] * value)
-                    term *= known[exponent]
-                total += term
-            return factor(total.as_expr())
+    symbols = sorted(set().union(*(g.free_symbols for g in generators)), key=default_sort_key)
+    ring = PolyRing(symbols, "QQ")
+    with suppress(ValueError):  # a generator that is no polynomial with rational coefficients
+        values = [ring.from_expr(g) for g in generators]
+        # FLINT composes ten times as fast as SymPy's rings, and they far faster than `expand`.
+        inner = fmpq_mpoly_ctx.get(("s", len(symbols)), "lex")
+        outer = fmpq_mpoly_ctx.get(("g", len(generators)), "lex")
+        images = (
+            inner.from_dict({m: fmpq(int(c.numerator), int(c.denominator)) for m, c in v.items()})
+            for v in values
+        )
+        found = outer.from_dict({m: int(c) for m, c in ways.poly.items()}).compose(
+            *images, ctx=inner
+        )
+        terms = {
+            tuple(map(int, m)): ring.domain(int(c.p), int(c.q)) for m, c in found.to_dict().items()
+        }
+        return factor(ring.from_dict(terms).as_expr())
     return factor(together(as_expr(ways)))
