@@ -172,6 +172,9 @@ def _check() -> ArgumentParser:
         metavar="CONDITION",
         help='narrow the domain, as in "n >= 2"',
     )
+    parser.add_argument(
+        "--seconds", type=_number, default=10, metavar="N", help="how long to try (default: 10)"
+    )
     _add_set(parser)
     return parser
 

@@ -153,4 +153,58 @@ def _save_plot(rolls: Sequence[Die], options: Namespace) -> None:
         raise DiceError(f"Cannot write the plot to {path!r}: {error.strerror or error}.") from None
 
 
-COMMANDS: dict[str, Callable[[Namespace], tuple[str, int]]] = {"": show}
+def check(options: Namespace) -> tuple[str, int]:
+    """Prove or refute a claim, or each line of a derivation."""
+    (roll,) = _rolls([options.roll], options)
+    conditions = options.where if len(options.where) < 2 else [f"({c})" for c in options.where]
+    verdict = symdice.check(
+        roll,
+        where=" and ".join(conditions) if conditions else None,
+        seconds=float(min(options.seconds, 10**9)),
+        **{options.quantity: options.claims},
+    )
+    return _written(verdict), REFUTED if verdict.status == "refuted" else DONE
+
+
+def explain(options: Namespace) -> tuple[str, int]:
+    """Derive a mean or a variance."""
+    (roll,) = _rolls([options.roll], options)
+    return _written(symdice.explain(roll, options.quantity or "mean")), DONE
+
+
+def battle(options: Namespace) -> tuple[str, int]:
+    """Solve a battle between two fleets."""
+    from symdice.games.fleets import read_fleet  # only this command pays for the import
+
+    fleets = read_fleet(options.attacker), read_fleet(options.defender)
+    rules = {"rounds": options.rounds, "sustain": options.sustain, "exact": not options.float}
+    return _battle_report(symdice.battle(*fleets, **rules), options), DONE
+
+
+def risk(options: Namespace) -> tuple[str, int]:
+    """Solve an attack in Risk."""
+    return _battle_report(symdice.risk(options.attackers, options.defenders), options), DONE
+
+
+def _battle_report(result: Any, options: Namespace) -> str:
+    parts = [_written(result)]
+    if options.survivors:
+        parts.append(_written(result.survivors))
+    if options.length:
+        rounds = replace(_summary(result.rounds, must_be_whole=False), roll="Rounds", pgf=None)
+        parts.append(reports.as_text([rounds], unicode=_can_draw_bars()))
+    return "\n\n".join(parts)
+
+
+def _written(result: Any) -> str:
+    """Write a result as ``str`` does, but in characters that this terminal has."""
+    return result._sheet().text(unicode=_can_draw_bars())
+
+
+COMMANDS: dict[str, Callable[[Namespace], tuple[str, int]]] = {
+    "": show,
+    "check": check,
+    "explain": explain,
+    "battle": battle,
+    "risk": risk,
+}

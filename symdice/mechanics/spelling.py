@@ -148,7 +148,7 @@ def _absolute(recipe: Absolute) -> Spelt:
 
 @_spelt.register
 def _clamp(recipe: Clamp) -> Spelt:
-    if not isinstance(recipe.die, Total):  # max(d4-2, 1) reads better than d{-1..2}min1
+    if not isinstance(recipe.die, Total | Constant):  # max(d4-2, 1) reads better than d{-1..2}min1
         with suppress(Unspellable):
             return Spelt(pooled_die(recipe))
     text = _spelt(recipe.die).text

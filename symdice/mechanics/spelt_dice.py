@@ -11,7 +11,7 @@ from symdice.formulas.region import INFINITY, Region, is_infinite
 from symdice.mechanics.arithmetic import Clamp
 from symdice.mechanics.events import Contest, Event
 from symdice.mechanics.exploding import Explode, Score, top_face
-from symdice.mechanics.faces import Faces, Uniform
+from symdice.mechanics.faces import Constant, Faces, Uniform
 from symdice.mechanics.groups import Group
 from symdice.mechanics.recipe import Recipe
 from symdice.mechanics.reweighting import Reroll
@@ -57,6 +57,8 @@ def group_die(group: Group) -> str:
 def _plain_die(die: Recipe) -> str:
     if isinstance(die, Uniform):
         return f"d{amount(die.sides)}"
+    if isinstance(die, Constant):
+        return f"d{{{constant(die.value).text}}}"
     if isinstance(die, Faces):
         is_fudge = die.faces == (-1, 0, 1) and die.weights == (1, 1, 1)
         return "dF" if is_fudge else f"d{{{','.join(_listed_faces(die))}}}"

@@ -91,6 +91,9 @@ def _refuse_unclear_modifier(source: Source, term: Term, sides: Sides, modifier:
     if word in EXPLOSIONS and relation and not sides.may_show(number, relation):
         reading = (f"({term.spelt(modifier, word)}){relation}{text}", "compares the total")
         raise source.error(span, f"No face is {relation}{text}, so nothing explodes.", reading)
+    if source.clean[span.start] in "eE" and not relation and not sides.may_show(number):
+        problem = f"e{text} explodes on {text}, which is not a face. Write large numbers in full."
+        raise source.error(span, problem)
     if word == "d" and isinstance(term.how_many, Expr) and (number - term.how_many).is_nonnegative:
         before = term._replace(modifiers=term.modifiers[: term.modifiers.index(modifier)])
         raise source.error(

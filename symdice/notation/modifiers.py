@@ -119,4 +119,4 @@ def _count_kept(
         stop = numbers.get("kl", len(faces) - numbers.get("dh", 0))
         return sum(test(face, target) for face in faces[max(start, 0) : max(stop, 0)])
 
-    return dice.map(successes_kept)
+    return dice.clamp(target - 1, target + 1).map(successes_kept)  # three faces are all that matter

@@ -93,13 +93,16 @@ class _Reader:
         nodes, waiting = [], [tree]
         while waiting:
             nodes.append(waiting.pop())
-            waiting.extend(child for child in nodes[-1].children if isinstance(child, Tree))
+            waiting += [child for child in nodes[-1].children if isinstance(child, Tree)]
         values: dict[int, Any] = {}
         for node in reversed(nodes):  # children first, from left to right
             span = Span(0, 0) if node.meta.empty else Span(node.meta.start_pos, node.meta.end_pos)
             parts = [values.pop(id(c)) if isinstance(c, Tree) else c for c in node.children]
-            with self.source.pointing_at(span):
+            try:
                 values[id(node)] = getattr(self, node.data)(span, *parts)
+            except DiceError:
+                with self.source.pointing_at(span):
+                    raise
         return values[id(tree)]
 
     def _text(self, span: Span) -> str:

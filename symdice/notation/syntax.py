@@ -21,6 +21,18 @@ _SYMBOLS = "A symbol is one letter other than d, f, w and x."
 # Words from character sheets that happen to spell dice: adv would be (a)d(v).
 _SHEET_WORD = re.compile(r"(?<![a-z0-9)])(dex|adv|(?-i:DC))(?![a-z])", _FLAGS)
 
+# Words that ask for a rule, by their first letters. Making them a comment would drop the rule.
+_RULE_WORDS = {
+    "adv": "For advantage, write 2d20kh1.",
+    "disadv": "For disadvantage, write 2d20kl1.",
+    "reroll": "Write ro1 to reroll a 1 once, or rr1 until it is gone.",
+    "explod": "Write ! after dice that explode.",
+    **dict.fromkeys(
+        ["high", "low", "best", "worst", "top", "keep", "drop"],
+        "Write it as in 4d6 keep highest 3, or 4d6 drop lowest 1.",
+    ),
+}
+
 # What the text looks like around the place (marked by a line end), and what to say then.
 _HINTS = [
     (re.compile(pattern, _FLAGS), hint)
@@ -120,6 +132,9 @@ def _unexpected(source: Source, place: int) -> NotationError:
 
 def _unknown_word(source: Source, word: Span) -> NotationError:
     problem = f"{source.quote(*word)!r} is not dice notation."
+    for start, advice in _RULE_WORDS.items():
+        if source.quote(*word).lower().startswith(start):
+            return source.error(word, f"{problem} {advice} Put # before a comment.")
     roll = source.quote(0, word.start)
     if not roll or roll[-1] in "+-*/(,{<>=≤≥≠":
         functions = "The functions are hits, max, min, abs, floor, ceil and round."
