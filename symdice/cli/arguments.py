@@ -34,7 +34,7 @@ examples:
   symdice battle "6 fighters, war sun" "4 dreadnoughts"
   symdice risk 10 10
 
-notation (quote a roll that has spaces, brackets, !, *, < or >):
+notation (quote a roll that has spaces, brackets, braces, !, *, < or >):
   dice           3d6  d%  4dF  3d{1,2,2}  (1d4)d6  hits(6, 1/5)
   symbols        nd6  (n)d(s)  d20+b  4d6kh(k)
   reroll         d6ro1 once, d6rr1 until it is gone, d6ro<=2

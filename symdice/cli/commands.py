@@ -163,13 +163,13 @@ def check(options: Namespace) -> tuple[str, int]:
         seconds=float(min(options.seconds, 10**9)),
         **{options.quantity: options.claims},
     )
-    return _written(verdict), REFUTED if verdict.status == "refuted" else DONE
+    return str(verdict), REFUTED if verdict.status == "refuted" else DONE
 
 
 def explain(options: Namespace) -> tuple[str, int]:
     """Derive a mean or a variance."""
     (roll,) = _rolls([options.roll], options)
-    return _written(symdice.explain(roll, options.quantity or "mean")), DONE
+    return str(symdice.explain(roll, options.quantity or "mean")), DONE
 
 
 def battle(options: Namespace) -> tuple[str, int]:
@@ -197,7 +197,7 @@ def _battle_report(result: Any, options: Namespace) -> str:
 
 
 def _written(result: Any) -> str:
-    """Write a result as ``str`` does, but in characters that this terminal has."""
+    """Write a game's result as ``str`` does, but in characters that this terminal has."""
     return result._sheet().text(unicode=_can_draw_bars())
 
 

@@ -95,10 +95,10 @@ def product(factors: Sequence[Amount], divisors: Sequence[Amount] = ()) -> Amoun
 
 def divided(left: Die | Expr, sign: str, right: Die | Expr) -> Die | Expr:
     """Return ``left // right`` or ``left % right``, as Python defines them."""
-    if isinstance(left, Die) or isinstance(right, Die):
-        return left // right if sign == "//" else left % right
     if right is S.Zero:
         raise DiceError("Cannot divide by 0.")
+    if isinstance(left, Die) or isinstance(right, Die):
+        return left // right if sign == "//" else left % right
     return floor(left / right) if sign == "//" else Mod(left, right)
 
 
