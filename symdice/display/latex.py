@@ -6,7 +6,22 @@ import re
 from itertools import chain, count
 from typing import Any
 
-from sympy import Add, And, Basic, Expr, Mod, Mul, Or, Pow, Rational, S, Sum, Symbol, harmonic
+from sympy import (
+    Add,
+    And,
+    Basic,
+    Expr,
+    Mod,
+    Mul,
+    Or,
+    Piecewise,
+    Pow,
+    Rational,
+    S,
+    Sum,
+    Symbol,
+    harmonic,
+)
 from sympy.printing.latex import LatexPrinter, greek_letters_set
 
 from symdice.display.text import (
@@ -142,12 +157,12 @@ class _Printer(LatexPrinter):
                 base, exponent = factor.base, -factor.exp
                 below.append(base if exponent == 1 else Pow(base, exponent, evaluate=False))
             else:
-                (after if is_sum(factor) or factor.is_Piecewise else above).append(factor)
+                (after if _is_tall(factor) else above).append(factor)
         sign = "- " * (number.p < 0)
         if not below:
             return sign + self._product(above + after, alone=False)
         tex = rf"{sign}\frac{{{self._product(above)}}}{{{self._product(below)}}}"
-        return f"{tex} {self._product(after)}" if after else tex
+        return f"{tex} {self._product(after, alone=False)}" if after else tex
 
     def _print_Add(self, total: Add, order: str | None = None) -> str:
         """Write a polynomial in x over one denominator, as in (x + ... + x**6)/6."""
@@ -158,6 +173,14 @@ class _Printer(LatexPrinter):
                 top = Add(*(c * bottom * rest for c, rest in terms))
                 return rf"\frac{{{self._print(top)}}}{{{self._print(bottom)}}}"
         return super()._print_Add(total, order)
+
+    def _print_Piecewise(self, cases: Piecewise) -> str:
+        rows = (
+            rf"\displaystyle {self._print(value)} & "
+            + (r"\text{otherwise}" if when is S.true else rf"\text{{if }} {self._print(when)}")
+            for value, when in cases.args
+        )
+        return r"\begin{cases} " + r" \\[1ex] ".join(rows) + r" \end{cases}"
 
     def _clause(self, part: Any) -> str:
         if isinstance(part, str):
@@ -172,6 +195,11 @@ class _Printer(LatexPrinter):
     def _print_Or(self, condition: Or) -> str:
         parts = sorted(condition.args, key=lambda part: part.sort_key())
         return r" \text{ or } ".join(map(self._clause, parts))
+
+
+def _is_tall(factor: Expr) -> bool:
+    """Tell whether a factor holds a sum or cases, which would be cramped above a line."""
+    return factor.has(Piecewise) or any(map(is_sum, factor.atoms(Sum, harmonic)))
 
 
 def _is_power_of_x(factor: Expr) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from symdice.display.summaries import Table
 from symdice.errors import DiceError
@@ -46,26 +46,23 @@ def _literal(label: str) -> str:
     return " " * label.startswith("_") + label.replace("$", r"\$")
 
 
-def _points(table: Table, kind: str) -> tuple[list[int], list[float]]:
-    outcomes = list(table.ways)
-    if max(-outcomes[0], outcomes[-1]) > 2**53:
+def _drawn(table: Table) -> list[int]:
+    """Return the outcomes, with enough of the impossible ones for a line to be true."""
+    first, last = next(iter(table.ways)), table.last
+    if max(-first, last) > 2**53:
         raise DiceError("Outcomes past 2**53 cannot be told apart in a plot. Shift or divide them.")
+    if last - first < _MOST_MARKERS:
+        return list(range(first, last + 1))
+    return sorted({t + side for t in table.ways for side in (-1, 0, 1)})[1:-1]
+
+
+def _heights(table: Table, outcomes: list[int], kind: str) -> list[float]:
+    ways = [table.ways.get(outcome, 0) for outcome in outcomes]
     if kind == "at_least":
-        tails = table.at_least(outcomes)
-        heights = [tails[outcome] for outcome in outcomes]
+        ways = list(accumulate(reversed(ways), initial=table.above))[:0:-1]
     elif kind == "at_most":
-        heights = list(accumulate(table.ways.values(), initial=table.below))[1:]
-    else:
-        heights = list(table.ways.values())
-    return outcomes, [float(height / table.total) for height in heights]
-
-
-def _with_zeros(outcomes: list[int], heights: list[float]) -> tuple[list[int], list[float]]:
-    """Bring a line down to 0 over impossible outcomes."""
-    points = dict.fromkeys((t + side for t in outcomes for side in (-1, 1)), 0.0)
-    del points[outcomes[0] - 1], points[outcomes[-1] + 1]
-    points.update(zip(outcomes, heights, strict=True))
-    return sorted(points), [points[outcome] for outcome in sorted(points)]
+        ways = list(accumulate(ways, initial=table.below))[1:]
+    return [float(count / table.total) for count in ways]
 
 
 def _name(ax: Axes, whole_numbers: bool) -> None:
@@ -87,21 +84,16 @@ def _name(ax: Axes, whole_numbers: bool) -> None:
 
 def draw_tables(tables: Sequence[Table], labels: Sequence[str], kind: str, ax: Axes | None) -> Axes:
     """Draw one distribution as bars, and several or cumulative ones as lines."""
-    from_tables = [_points(table, kind) for table in tables]
+    drawn = [_drawn(table) for table in tables]
     ax = axes_or_new(ax)
-    for label, (outcomes, heights) in zip(labels, from_tables, strict=True):
-        style: dict[str, Any] = {"label": _literal(label), "markersize": 4}
-        style["marker"] = "o" if len(outcomes) <= _MOST_MARKERS else ""
-        span = outcomes[-1] - outcomes[0]
-        if kind != "pmf":
-            # Between possible outcomes these chances stay level, so a slope would mislead.
-            steps = "steps-pre" if kind == "at_least" else "steps-post"
-            dense = span < len(outcomes)
-            ax.plot(outcomes, heights, drawstyle="default" if dense else steps, **style)
-        elif len(tables) == 1 and len(outcomes) <= _MOST_BARS and span <= 2 * _MOST_BARS:
-            ax.bar(outcomes, heights, label=style["label"], alpha=0.8)
+    for table, label, outcomes in zip(tables, map(_literal, labels), drawn, strict=True):
+        if kind == "pmf" and len(tables) == 1 and outcomes[-1] - outcomes[0] < _MOST_BARS:
+            possible = list(table.ways)
+            ax.bar(possible, _heights(table, possible, kind), label=label, alpha=0.8)
         else:
-            ax.plot(*_with_zeros(outcomes, heights), **style)
+            marker = "o" if len(outcomes) <= _MOST_MARKERS else ""
+            heights = _heights(table, outcomes, kind)
+            ax.plot(outcomes, heights, marker=marker, markersize=4, label=label)
     left_over = max(float((table.below + table.above) / table.total) for table in tables)
     cut = f" (cut off: {100 * left_over:.2g}% lies beyond)" if left_over else ""
     ax.set_xlabel("Outcome" + cut)

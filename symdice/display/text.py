@@ -96,6 +96,12 @@ def ordered_terms(total: Add) -> list[Expr]:
     terms = total.as_ordered_terms() if len(total.args) <= _SORTED_TERMS else list(total.args)
     if terms[0].could_extract_minus_sign() and not terms[-1].could_extract_minus_sign():
         terms.reverse()
+    if (
+        terms[-1] == 1
+        and len(terms) > 2
+        and all(t.is_Pow and t.base.is_Integer for t in terms[:-1])
+    ):
+        terms.insert(0, terms.pop())  # 1 + 2**n + 3**n
     terms.sort(key=lambda term: any(map(is_sum, term.args if term.is_Mul else (term,))))
     terms.sort(key=_degree_in_x)
     first = next((term for term in terms if not term.could_extract_minus_sign()), terms[0])
