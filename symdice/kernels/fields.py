@@ -49,7 +49,7 @@ class Field:
     """The smallest field that holds some exact values, and ``x`` too if asked.
 
     >>> from sympy.abc import p
-    >>> field = Field([p])
+    >>> field = Field([p - p**2, 2 * p - p**2])
     >>> as_expr(field.of(p - p**2) / field.of(2 * p - p**2))
     (1 - p)/(2 - p)
     """
