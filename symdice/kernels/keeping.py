@@ -37,6 +37,7 @@ from symdice.progress import progress
 _WHAT = "Keeping these dice"
 _LABEL = "Keeping dice"
 _FEW_DICE = 30
+_COST_OF_A_FACE = 10_000  # no other route takes less
 _COST_OF_A_BYTE = DEFAULTS.work // DEFAULTS.table_bytes
 
 
@@ -54,7 +55,7 @@ def kept_total(groups: Groups, lowest: int, highest: int) -> Counts:
     if highest > lowest:
         return _negated(kept_total(mirrored(groups), highest, lowest))
     fair = fair_route(groups, lowest, highest)
-    if fair[0] < NEGLIGIBLE:
+    if fair[0] < NEGLIGIBLE + _COST_OF_A_FACE * len(groups[0][0]):
         return cheapest([fair], _WHAT)
     pool = Keeping(groups, lowest, highest)
     require_terms(groups, pool.terms(pool.kept), pool.bits)

@@ -7,6 +7,7 @@ import pytest
 from symdice.errors import TooLarge
 from symdice.kernels.fair_keeping import fair_route
 from symdice.kernels.keeping import Keeping, kept_total
+from symdice.kernels.kept_means import summed_scores
 from symdice.kernels.sizes import ENDLESS
 from symdice.kernels.totals import fair_total
 from symdice.kernels.weights import Weight, counts_of
@@ -21,6 +22,7 @@ def test_every_route_agrees_with_enumeration(symbolic):
         for highest in (0, rng.randrange(size)):
             lowest = rng.randrange(size - highest)
             expected = scored(found, lambda faces, a=lowest, b=size - highest: sum(faces[a:b]))
+            assert summed_scores(groups, lowest, highest) == sum(t * ways for t, ways in expected)
             pool = Keeping(groups, lowest, highest)
             routes = [fair_route(groups, lowest, highest), pool.one_die_route()]
             routes += [pool.few_kept_route(), pool.few_dropped_route(), pool.sweep_route(ENDLESS)]
