@@ -35,15 +35,15 @@ def _run(argv: Sequence[str]) -> int:
     try:
         options = read_arguments(argv)
     except SystemExit as stop:  # argparse has printed help, the version or a usage error
-        return _finish("", int(stop.code or 0))
+        return _finish("", int(stop.code or 0), end="")
     with size_limits(**dict(options.limit)):
         text, status = COMMANDS[options.command](options)
-    return _finish(text + "\n", status)
+    return _finish(text, status)
 
 
-def _finish(text: str, status: int) -> int:
+def _finish(text: str, status: int, end: str = "\n") -> int:
     try:
-        print(text, end="", flush=True)
+        print(text, end=end, flush=True)
     except OSError as error:
         # Python flushes once more as it exits, and would report the same error there.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -53,5 +53,6 @@ def _finish(text: str, status: int) -> int:
 
 
 def _fail(message: str, status: int = BAD_INPUT) -> int:
-    print(f"symdice: {message}", file=sys.stderr)
+    if sys.stderr is not None:  # print would fall back on standard output
+        print(f"symdice: {message}", file=sys.stderr)
     return status

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable, Sequence
+from difflib import get_close_matches
 
 from sympy import Rational
 
@@ -242,6 +243,9 @@ def _for_argparse(argv: Sequence[str]) -> list[str]:
     """Let a roll or a claim start with a minus, and let --set take several values."""
     words: list[str] = []
     for word in argv:
+        if claim := re.match(f"(--(?:{'|'.join(QUANTITIES)}))=", word):
+            words.append(claim[1])
+            word = word[claim.end() :]
         if words[-2:-1] == ["--set"] and re.match(r"[^\W\d]=", word):
             words.append("--set")
         if word.startswith("-") and not word.startswith("--") and word != "-h":
@@ -267,4 +271,11 @@ def read_arguments(argv: Sequence[str]) -> Namespace:
     )
     if not argv:
         parser.exit(2, parser.format_help())
-    return parser.parse_intermixed_args(words)
+    options = parser.parse_intermixed_args(words)
+    if not options.command and (
+        meant := get_close_matches(options.rolls[0][:20], _SUBCOMMANDS, 1, 0.75)
+    ):
+        parser.error(
+            f"{options.rolls[0]!r} is no roll. For the command, start with: symdice {meant[0]}"
+        )
+    return options

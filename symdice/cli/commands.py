@@ -7,13 +7,19 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any
+
+from sympy import S
 
 import symdice
 from symdice.dice import Die, recipe_of
 from symdice.display import reports
 from symdice.display.summaries import Summary
+from symdice.display.tables import condition_text
+from symdice.display.text import plain
 from symdice.errors import DiceError, NotationError, TooLarge
+from symdice.exact import integer
 from symdice.limits import WITHOUT_A_TABLE
 from symdice.notation import parse
 from symdice.summary import summarize
@@ -30,6 +36,7 @@ _REWORDINGS = [
     ),
     (r"with \.clamp\(at_least=0\)", "with max(..., 0)"),
     (r" Set times=\.", " To explode once, write xo."),
+    (r"^probability= (.*) Check X\.eq.*", r'--probability \1 Compare it, as in "2d6+1 >= k".'),
     (r"a larger `seconds`", "a larger --seconds"),
 ]
 _FORMATS = {"json": reports.as_json, "csv": reports.as_csv, "latex": reports.as_latex}
@@ -126,8 +133,19 @@ def _draw(rolls: Sequence[Die], options: Namespace) -> Any:
         raise DiceError(f"A plot needs a number for {name}: give it one with --set{other}.")
     if not options.over:
         return symdice.plot(*rolls, kind=options.kind or "pmf")
+    for roll, end in product(rolls, (low, high)):
+        if roll.conditions.subs(symbol, end) is S.false:
+            raise DiceError(
+                f"--over reaches {name} = {plain(end)}, but the formula for {roll} "
+                f"needs {condition_text(roll.conditions)}."
+            )
+    if any(symbol in recipe_of(roll).shape_symbols for roll in rolls):
+        low, high = (integer(end, f"Each end of the range of {name}") for end in (low, high))
+        steps = [1] if high - low == 1 else []  # a range as short as 0..1 would be cut finely
+    else:
+        steps = [(high - low) / 100] if high > low else []
     means = [roll.mean() for roll in rolls]
-    axes = symdice.plot(*means, (symbol, low, high), labels=[str(roll) for roll in rolls])
+    axes = symdice.plot(*means, (symbol, low, high, *steps), labels=[str(roll) for roll in rolls])
     axes.set_ylabel("Mean")
     return axes
 

@@ -121,6 +121,8 @@ def _refuse_mixed_rolls(source: Source, term: Term) -> None:
             f".{'reroll' if m.word in REROLLS else 'explode'}({', '.join(_python_faces(m))})"
             for m in (earlier, later)
         )
+        if first == second:
+            raise source.error(later.span, f"Dice take one rule of this kind: remove {later.text}.")
         die = ("" if term.how_many is S.One else f"{_python_count(term)} @ ") + _python_die(term)
         raise source.error(
             later.span,

@@ -78,7 +78,7 @@ class Source:
             f"    {' ' * _columns(before)}{'^' * max(_columns(place), 1)}",
         ]
         if readings:
-            width = min(max(len(spelling) for spelling, _ in readings), _CONTEXT)
+            width = min(max(len(spelling) for spelling, _ in readings), _LONGEST_QUOTE // 2)
             lines.append("Write one of:" if len(readings) > 1 else "Write:")
             lines += [f"    {text:{width}}   {meaning}".rstrip() for text, meaning in readings]
         return NotationError("\n".join(lines))

@@ -86,6 +86,7 @@ def test_python_is_offered_where_notation_has_no_spelling(text, place, readings)
         ("d20 adv", "adv", "2d20kh1"),
         ("4d6 keep 3 lowest", "lowest", "keep highest 3"),
         ("d1e6", "e6", "in full"),
+        ("d6!!!", "!", "remove !"),
         ("2n", "n", "*"),
         ("6x4d6", "d", "*"),
         ("100//d6x10", "d6x10", "*"),
