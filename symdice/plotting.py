@@ -9,7 +9,7 @@ from sympy import Expr, Integer, Rational, Symbol
 
 from symdice.checking.evaluating import Undefined, Unknown, as_expr, value_at
 from symdice.dice import Die, recipe_of
-from symdice.display.plots import draw_curves
+from symdice.display.plots import LONGEST_LABEL, draw_curves
 from symdice.display.text import decimal, plain
 from symdice.errors import DiceError
 from symdice.exact import brief, by_name, exact
@@ -54,7 +54,7 @@ def _values(formula: Expr, symbol: Symbol, points: list[Rational]) -> list[float
     for point in progress(points, "Plotting"):
         try:
             value = as_expr(value_at(formula, {own: value_at(point, {})}))
-            values.append(float(decimal(value, 17)) if value.is_real else float("nan"))
+            values.append(float("nan") if value.is_real is False else float(decimal(value, 17)))
         except Undefined:
             values.append(float("nan"))
         except Unknown as error:
@@ -100,5 +100,8 @@ def plot(
     points = _points(symbol, *numbers)
     curves = [_values(formula, symbol, points) for formula in formulas]
     whole_numbers = all(point.is_Integer for point in points)
-    names = names or [plain(formula) for formula in formulas]
+    if names is None:
+        names = [plain(formula) for formula in formulas]
+        if max(map(len, names)) > LONGEST_LABEL:
+            names = [f"Formula {k}" if len(names) > 1 else "" for k in range(1, len(names) + 1)]
     return draw_curves(symbol.name, [*map(float, points)], curves, names, whole_numbers, ax)

@@ -38,14 +38,14 @@ def test_cumulative_chances(ax):
 
 def test_an_unbounded_roll_counts_what_is_cut_off(ax):
     d(2).explode().plot("at_least", ax)
-    assert curve(ax) == {2 * j + 1: 0.5**j for j in range(10)}
+    assert curve(ax) == {t: 0.5 ** (t // 2) for t in range(1, 20)}
     assert "0.098% lies beyond" in ax.get_xlabel()
 
 
 def test_no_line_passes_over_an_impossible_outcome(ax):
-    plot(Die([1, 2, 4]), Die([2, 4]), ax=ax)
+    plot(Die([1, 2, 4]), Die([2, 400]), ax=ax)
     assert curve(ax, 0) == {1: 1 / 3, 2: 1 / 3, 3: 0, 4: 1 / 3}
-    assert curve(ax, 1) == {2: 0.5, 3: 0, 4: 0.5}
+    assert curve(ax, 1) == {2: 0.5, 3: 0, 399: 0, 400: 0.5}
 
 
 def test_several_rolls_have_a_legend_whose_labels_stay_text(ax):

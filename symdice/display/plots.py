@@ -19,7 +19,7 @@ KINDS = {
 }
 _MOST_BARS = 200  # more would be thinner than a pixel or two, and slow to draw
 _MOST_MARKERS = 60
-_LONGEST_LABEL = 60
+LONGEST_LABEL = 48
 
 
 def axes_or_new(ax: Axes | None) -> Axes:
@@ -41,8 +41,8 @@ def axes_or_new(ax: Axes | None) -> Axes:
 
 def _literal(label: str) -> str:
     """Keep Matplotlib from reading $...$ as mathematics, or hiding a label that starts with _."""
-    if len(label) > _LONGEST_LABEL:
-        label = label[: _LONGEST_LABEL - 3] + "..."
+    if len(label) > LONGEST_LABEL:
+        label = label[: LONGEST_LABEL - 3] + "..."
     return " " * label.startswith("_") + label.replace("$", r"\$")
 
 
@@ -91,9 +91,11 @@ def draw_tables(tables: Sequence[Table], labels: Sequence[str], kind: str, ax: A
             possible = list(table.ways)
             ax.bar(possible, _heights(table, possible, kind), label=label, alpha=0.8)
         else:
-            marker = "o" if len(outcomes) <= _MOST_MARKERS else ""
+            marker = "o" if len(table.ways) <= _MOST_MARKERS else ""
+            every = outcomes[-1] - outcomes[0] < _MOST_MARKERS
+            marked = [every or outcome in table.ways for outcome in outcomes]
             heights = _heights(table, outcomes, kind)
-            ax.plot(outcomes, heights, marker=marker, markersize=4, label=label)
+            ax.plot(outcomes, heights, marker=marker, markersize=4, markevery=marked, label=label)
     left_over = max(float((table.below + table.above) / table.total) for table in tables)
     cut = f" (cut off: {100 * left_over:.2g}% lies beyond)" if left_over else ""
     ax.set_xlabel("Outcome" + cut)

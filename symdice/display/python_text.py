@@ -18,9 +18,10 @@ from symdice.exact import brief
 
 _LONGEST_LITERAL = 10**sys.int_info.default_max_str_digits
 _LONGEST_CHAIN = 100  # Python's compiler recurses once for each + in a row
+_IRRATIONAL = (sympy.exp, sympy.log, sympy.sin, sympy.cos, sympy.atan, sympy.atan2)
 _RESERVED = {
     *("Fraction", "abs", "float", "int", "max", "min", "range", "sum"),
-    *("comb", "exp", "factorial", "log", "prod", "sqrt"),
+    *("comb", "factorial", "prod", "sqrt", *(function.__name__ for function in _IRRATIONAL)),
 }
 
 
@@ -37,14 +38,13 @@ class PythonWriter(Writer):
         sympy.Abs: "abs",
         sympy.Max: "max",
         sympy.Min: "min",
-        sympy.exp: "exp",
-        sympy.log: "log",
+        **{function: function.__name__ for function in _IRRATIONAL},
     }
 
     def text(self) -> str:
         text = self.write(self.expr).text
         roots = any(p.exp.is_Rational and p.exp.q > 1 for p in self.expr.atoms(sympy.Pow))
-        irrational = roots or self.expr.has(sympy.log, sympy.exp, sympy.NumberSymbol)
+        irrational = roots or self.expr.has(*_IRRATIONAL, sympy.NumberSymbol)
         return f"float({text})" if irrational else text  # never a Fraction that only looks exact
 
     def name_of(self, symbol: Symbol, names: Mapping[str, str]) -> Code:

@@ -38,9 +38,12 @@ class SpreadsheetWriter(Writer):
         sympy.Mod: "MOD",
         sympy.Not: "NOT",
         sympy.Or: "OR",
+        sympy.atan: "ATAN",
+        sympy.cos: "COS",
         sympy.exp: "EXP",
         sympy.factorial: "FACT",
         sympy.log: "LN",
+        sympy.sin: "SIN",
     }
 
     def __init__(self, expr: Basic, names: Mapping[str, str]) -> None:
@@ -185,7 +188,9 @@ class SpreadsheetWriter(Writer):
             left, right = (self.write(side).within(SUM) for side in expr.args)
             return Code(left + _RELATIONS.get(expr.rel_op, expr.rel_op) + right, LOOSE)
         if expr.is_NumberSymbol:
-            return Code(decimal(expr, 15))
+            return Code("PI()" if expr is S.Pi else decimal(expr, 15))
+        if isinstance(expr, sympy.atan2):  # a spreadsheet takes x first
+            return self.call("ATAN2", *map(self.write, reversed(expr.args)))
         if expr is S.NaN:
             return Code("NA()")
         if not expr.free_symbols & {*self.arrays}:

@@ -17,6 +17,7 @@ from symdice.display.latex import latex
 from symdice.display.text import as_sympy, condition_text, decimal, percent, plain
 
 _BAR = 24  # characters in the longest bar
+_HTML_BAR = 20
 _SHORTEST_BAR = 6
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _ALIGNED_CASE = 36  # characters; a longer case leaves no room for its condition
@@ -136,7 +137,9 @@ class Sheet:
                 for place, cell in enumerate(row)
             )
 
-        bars = [f"<td{_BAR_STYLE}>{bar}</td>" for bar in _bars(self.bars, _BAR * 2 // 3, True)]
+        # Padded in a fixed-width font, bars start in line however the cells are aligned.
+        padded = (bar.ljust(_HTML_BAR, "\xa0") for bar in _bars(self.bars, _HTML_BAR, True))
+        bars = [f"<td{_BAR_STYLE}><samp>{bar}</samp></td>" for bar in padded]
         head = f"<tr>{cells('th', self.headings)}{'<th></th>' * bool(bars)}</tr>"
         body = "\n".join(
             f"<tr>{cells('td', row)}{bar}</tr>"
@@ -147,7 +150,7 @@ class Sheet:
 
 
 _LEFT = ' align="left" style="text-align:left"'
-_BAR_STYLE = ' align="left" style="text-align:left;color:#4c78a8;white-space:nowrap"'
+_BAR_STYLE = ' style="color:#4c78a8;white-space:nowrap"'
 
 
 def escape(label: str) -> str:

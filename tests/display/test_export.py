@@ -63,6 +63,7 @@ def test_python_names():
     [
         (-(s**2), "=-(B1^2)"),
         ((s**2) ** n, "=IF(A1=0,1,(B1^2)^A1)"),
+        (sp.cos(sp.pi * sp.atan2(p, s)), "=COS(PI()*ATAN2(B1,C1))"),
         (p**n, "=IF(A1=0,1,C1^A1)"),
         (Rational(15869, 1296), "=15869/1296"),
         (Rational(2 * 6**6000 + 1, 3 * 6**6000), "=0.666666666666667"),
@@ -72,7 +73,7 @@ def test_python_names():
             '=IF(B1<1,0,SUMPRODUCT((ROW(INDIRECT("1:"&B1))/B1)^A1))',
         ),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_spreadsheet_text(formula, text):
     assert export(formula, "spreadsheet", CELLS) == text
