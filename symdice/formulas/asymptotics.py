@@ -17,6 +17,7 @@ from sympy import (
     Max,
     Min,
     Mod,
+    Mul,
     Piecewise,
     S,
     Sum,
@@ -161,14 +162,27 @@ def _in_any_region(formula: Expr, v: Symbol, count: int) -> Expr:
                 break
         if found.error and not found.terms:
             raise Unknown("its leading terms all cancel")
-        answers.add(Add(*(_tidy(c) * scale.at(v) for scale, c in found.terms[:count])))
+        answers.add(
+            Add(*(Mul(*_factors(c, chances), scale.at(v)) for scale, c in found.terms[:count]))
+        )
     if len(answers) > 1:
         raise Unknown("it depends on whether the base of a power is below or above 1")
     return answers.pop()
 
 
-def _tidy(coefficient: Expr) -> Expr:
-    return coefficient if coefficient.is_Rational else factor(coefficient)
+def _factors(coefficient: Expr, chances: set[Symbol]) -> Iterator[Expr]:
+    """Factor a coefficient, with 1 - p rather than p - 1."""
+    for part in Mul.make_args(factor(coefficient)):
+        base, exponent = part.as_base_exp()
+        if (
+            base.is_Add
+            and exponent.is_Integer
+            and base.free_symbols & chances
+            and sign_of(base, chances, 0) == -1
+        ):
+            yield from (S.NegativeOne**exponent, (-base) ** exponent)
+        else:
+            yield part
 
 
 class _Reader(Expander):

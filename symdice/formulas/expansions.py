@@ -4,9 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable
 from functools import cmp_to_key
+from math import lcm
 from typing import NamedTuple
 
-from sympy import Dummy, Expr, S, Symbol, binomial, cancel, exp, expand, factor, factorial, log
+from sympy import (
+    Dummy,
+    Expr,
+    Mod,
+    Pow,
+    S,
+    Symbol,
+    binomial,
+    cancel,
+    exp,
+    expand,
+    factor,
+    factorial,
+    log,
+)
 
 
 class Unknown(Exception):
@@ -34,10 +49,14 @@ class Scale(NamedTuple):
         return Scale(tower, factor(self.base**k), power, logs)
 
     def at(self, v: Symbol) -> Expr:
-        return v ** (self.tower * v + self.power) * self.base**v * log(v) ** self.logs
+        roots = [e.exp.q for e in self.base.atoms(Pow) if e.exp.is_Rational]
+        root = lcm(*roots) if self.base.is_number else 1  # 6**(-v/6), not (6**(5/6)/6)**v
+        exponential = (self.base**root) ** (v / root)
+        return v ** (self.tower * v + self.power) * exponential * log(v) ** self.logs
 
 
 UNIT, LINEAR, LOGARITHM = Scale(), Scale(power=S.One), Scale(logs=S.One)
+_LONGEST_PERIOD = 60
 _LINEAR_LOGARITHM = Scale(power=S.One, logs=S.One)
 
 
@@ -85,6 +104,17 @@ class Expander:
             raise Unknown(f"which of {a.at(self.v)} and {b.at(self.v)} is the larger is not known")
         return 0
 
+    def _simplest(self, coefficient: Expr) -> Expr:
+        """Reduce a coefficient, and see when its remainders add up to a constant."""
+        waves = [m for m in coefficient.atoms(Mod) if m.has(self.v)]
+        periodic = all(m.args[1].is_Integer and m.args[0].diff(self.v).is_Integer for m in waves)
+        if waves and periodic and not coefficient.xreplace({m: Dummy() for m in waves}).has(self.v):
+            period = lcm(*(int(m.args[1]) for m in waves))
+            at = (cancel(coefficient.xreplace({self.v: S(r)})) for r in range(period))
+            if period <= _LONGEST_PERIOD and len(values := set(at)) == 1:
+                return values.pop()
+        return cancel(coefficient)
+
     def collect(
         self, terms: Iterable[tuple[Scale, Expr]], errors: Iterable[Scale | None] = ()
     ) -> Expansion:
@@ -97,7 +127,7 @@ class Expander:
         kept: list[tuple[Scale, Expr]] = []
         visible = (scale for scale in sums if error is None or self.compare(scale, error) > 0)
         for scale in sorted(visible, key=by_size, reverse=True):
-            coefficient = sums[scale] if sums[scale].is_Rational else cancel(sums[scale])
+            coefficient = sums[scale] if sums[scale].is_Rational else self._simplest(sums[scale])
             if coefficient != 0:
                 if len(kept) == self.depth:
                     return Expansion(tuple(kept), scale)

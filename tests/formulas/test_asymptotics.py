@@ -94,6 +94,12 @@ def test_the_remainder_is_smaller_than_the_last_term(formula):
     )
 
 
+def test_terms_read_well():
+    assert asymptotic(floor(s / 2) + floor((s + 1) / 2) + 1 / s, s) == s + 1 / s
+    assert asymptotic(1 - n * p * (1 - p) ** (n - 1), n) == 1 - n * p * (1 - p) ** n / (1 - p)
+    assert asymptotic(6 ** (-n / 6), n) == 6 ** (-n / 6)
+
+
 def test_cases_that_still_matter_stay():
     formula = Piecewise(
         (0, s < 3), (s / (s + 1), Eq(Mod(s, 2), 0)), (1 / (s - 1), a > 2), (s, True)
