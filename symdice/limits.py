@@ -20,6 +20,7 @@ class Limits(NamedTuple):
     multisets: int = 2_000_000
     states: int = 100_000
     formula_steps: int = 20_000
+    formula_seconds: int = 10  # of processor time
     text_length: int = 500_000
     nesting: int = 50
 
@@ -31,6 +32,7 @@ _UNITS = {
     "multisets": "multisets of faces",
     "states": "states",
     "formula_steps": "steps",
+    "formula_seconds": "seconds",
     "text_length": "characters",
     "nesting": "levels of nesting",
 }

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
 from typing import Any, NoReturn
 
-from sympy import S, Symbol, oo
+from sympy import Integer, Symbol, oo
 
 from symdice.choosing import chosen, some, verdict
 from symdice.dice import Die, die_of, recipe_of, require_function, result_of, substitution
@@ -231,7 +232,8 @@ def pool(n: Any, die: Any = None) -> Pool:
     if die is None:
         if not isinstance(n, Iterable) or isinstance(n, str | bytes):
             raise DiceError(f"Write pool(4, d(6)) or pool([d(6), d(8)]), not pool({brief(n)}).")
-        return Pool(Group(S.One, _member(member)) for member in some(n))
+        runs = groupby(map(_member, some(n)))
+        return Pool(Group(Integer(len(list(run))), member) for member, run in runs)
     if not isinstance(die, Die):
         raise DiceError(f"A pool is of dice, as in pool(4, d(6)), not of {brief(die)}.")
     count = recipe_of(n) if isinstance(n, Die) else None

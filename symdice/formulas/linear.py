@@ -11,10 +11,11 @@ from functools import lru_cache
 from math import gcd, lcm
 from typing import NamedTuple
 
-from sympy import Abs, Add, Expr, Max, Min, Mod, S, ceiling, default_sort_key, expand, floor
+from sympy import Abs, Add, Expr, Max, Min, Mod, Mul, S, ceiling, default_sort_key, expand, floor
 from sympy.logic.boolalg import Boolean
 
 _MOST_ROWS = 600
+_HIGHEST_DEGREE = 4
 _order = lru_cache(maxsize=4096)(default_sort_key)
 
 
@@ -140,6 +141,9 @@ def _facts(unknown: Expr, system: tuple[Inequality, ...]) -> list[Expr]:
     """Return expressions in a compound unknown that the system keeps at 0 or more."""
 
     def surely(expr: Expr) -> bool:
+        for largest in expr.atoms(Max):  # any of its arguments is a lower bound
+            if (expr - largest).is_Integer:
+                return any(surely(expr - largest + arg) for arg in largest.args)
         return _eliminate([*system, nonnegative(expr).negated()]) is None
 
     if isinstance(unknown, floor | ceiling):
@@ -160,8 +164,13 @@ def _facts(unknown: Expr, system: tuple[Inequality, ...]) -> list[Expr]:
     if isinstance(unknown, Abs):
         return [unknown - unknown.args[0], unknown + unknown.args[0]]
     if isinstance(unknown, Max | Min):
-        return [(unknown - arg) * (1 if isinstance(unknown, Max) else -1) for arg in unknown.args]
+        sign = 1 if isinstance(unknown, Max) else -1
+        gaps = [(unknown - arg) * sign for arg in unknown.args]
+        reached = (a for a in unknown.args if all(surely((a - b) * sign) for b in unknown.args))
+        return gaps + [(arg - unknown) * sign for arg in reached]
     if (unknown.is_Mul or unknown.is_Pow) and is_integer_valued(unknown):
+        if sum(part.as_base_exp()[1] for part in Mul.make_args(unknown)) > _HIGHEST_DEGREE:
+            return []
         first = unknown.args[0].as_base_exp()[0]
         a, b = least(first, system), least(unknown / first, system)
         if a is not None and b is not None:

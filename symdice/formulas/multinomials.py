@@ -74,3 +74,32 @@ def multinomial_chance(
         return binomial(count, j) * inner.power(last, j) * others
 
     return explicit_sum(term, [S.Zero], [count, region.floor(excess, S(most - least))], region)
+
+
+def dropped_multinomial(
+    count: Expr, faces: Sequence[tuple[int, Expr]], lowest: bool, total: Expr, region: Region
+) -> Expr:
+    """Return the chance of a total without the lowest or the highest of count >= 1 dice.
+
+    The lowest shows a face if all dice are that high, and not all are higher.
+    """
+    terms = []
+    for i, (face, _) in enumerate(faces):
+        reach, beyond = (faces[i:], faces[i + 1 :]) if lowest else (faces[: i + 1], faces[:i])
+        terms.append(multinomial_chance(count, reach, total + face, region))
+        if beyond:
+            terms.append(-multinomial_chance(count, beyond, total + face, region))
+    return Add(*terms)
+
+
+def negative_binomial(count: Expr, failures: Expr, fail: Expr, region: Region) -> Expr:
+    """Return the chance of that many failures before the ``count``-th success, for count >= 1."""
+    if not region.le(0, failures):
+        return S.Zero
+    rolls = expand(count + failures - 1)
+    ways = (
+        choose(rolls, failures)
+        if count.is_Integer or failures.is_Integer
+        else binomial(rolls, count - 1)
+    )
+    return ways * region.power(fail, failures) * region.power(1 - fail, count)

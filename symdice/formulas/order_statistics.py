@@ -57,7 +57,11 @@ def _spread(
 
 def of_few(kinds: Sequence[tuple[Expr, Expr]], f: Sequence[int], region: Region) -> Expr:
     """Return E[f(A)] where A dice fail, and f is 0 past its end. A kind is (number, passing)."""
-    if len(kinds) == 1 and region.surely(len(f), kinds[0][0] + 1):
+    if (
+        len(kinds) == 1
+        and not (kinds[0][0] + kinds[0][1]).is_number
+        and region.surely(len(f), kinds[0][0] + 1)
+    ):
         # In powers of the chance alone, each term is a plain power sum.
         n, passing = kinds[0]
         region.spend(len(f) ** 2 // 200)
@@ -127,6 +131,7 @@ class End:
 
     def square(self, f: Sequence[int], region: Region) -> Expr:
         """Return the second moment of the sum of f(A) over thresholds."""
+        region.spend(len(f) ** 2 // 2)
 
         def pair(hard: Expr, easy: Expr, inner: Region) -> Expr:
             both = zip(
@@ -215,7 +220,7 @@ def kept_cumulants(
         if below == 0 or above == 0:
             slope += sign * (below != 0)
             continue
-        lowest = _is_nearer(below, above)
+        lowest = is_nearer(below, above)
         if is_infinite(bottom.low) or is_infinite(bottom.high):
             lowest = is_infinite(bottom.high)
         end, cut = (bottom, below) if lowest else (top, above)
@@ -246,7 +251,8 @@ def kept_cumulants(
     return [mean, tidy(Add(*parts), region) - shift**2]
 
 
-def _is_nearer(a: Expr, b: Expr) -> bool:
+def is_nearer(a: Expr, b: Expr) -> bool:
+    """Tell whether counting a dice gives a plainer formula than counting b."""
     if a.is_Integer and b.is_Integer:
         return bool(a <= b)
     return bool(a.is_Integer or (not b.is_Integer and length(a) <= length(b)))

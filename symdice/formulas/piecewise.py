@@ -97,6 +97,7 @@ def _merged(found: list[tuple[Region, Expr]]) -> dict[Expr, list[Region]]:
         others = [other for other in order if other != value and other in groups]
         homes = []
         for region in groups[value]:
+            region.spend(0)
             home = next((o for o in others if _serves(o, value, edges[region], region)), None)
             if home is None:
                 break
@@ -143,6 +144,7 @@ def describe(regions: list[Region], against: list[Region], base: Region) -> list
     """Return few short conjunctions that cover ``regions`` and miss all those ``against``."""
 
     def misses(rows: list[Inequality]) -> bool:
+        base.spend(0)
         return not any(is_possible((*other.inequalities, *rows)) for other in against)
 
     def own(region: Region) -> list[Inequality]:

@@ -8,6 +8,7 @@ both sides of it.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from time import thread_time
 from typing import TypeVar
 
 from sympy import (
@@ -15,6 +16,7 @@ from sympy import (
     Dummy,
     Expr,
     Integer,
+    Max,
     Mod,
     Mul,
     Pow,
@@ -28,6 +30,7 @@ from sympy import (
 from sympy.polys.polyerrors import BasePolynomialError
 
 from symdice import limits
+from symdice.clock import tick
 from symdice.errors import TooLarge
 from symdice.exact import power
 from symdice.formulas.linear import Inequality, is_integer_valued, is_possible, least, nonnegative
@@ -59,7 +62,7 @@ class Outside(Signal):
 
 
 class OutOfSteps(TooLarge):
-    """The ``formula_steps`` limit is spent."""
+    """The search for a formula has reached a limit."""
 
 
 def is_infinite(bound: Expr) -> bool:
@@ -71,6 +74,13 @@ def moved(bound: Expr, amount: Expr) -> Expr:
     return bound if is_infinite(bound) else expand(bound + amount)
 
 
+class _Search:
+    """What all the regions of one question share."""
+
+    def __init__(self, domain: tuple[Inequality, ...]) -> None:
+        self.domain, self.steps, self.start = domain, 0, thread_time()
+
+
 class Region:
     """The integer points that satisfy some inequalities."""
 
@@ -78,12 +88,12 @@ class Region:
         self.inequalities = tuple(inequalities)
         self.indices: tuple[Dummy, ...] = ()  # of enclosing sums that can still be reshaped
         self.depth = 0  # of all enclosing sums
-        self._steps = [0]  # shared by all regions of one question
+        self._search = _Search(self.inequalities)
 
     def given(self, *inequalities: Inequality) -> Region:
         """Return the part of the region where these hold as well."""
         part = Region(dict.fromkeys(self.inequalities + inequalities))
-        part.indices, part.depth, part._steps = self.indices, self.depth, self._steps
+        part.indices, part.depth, part._search = self.indices, self.depth, self._search
         return part
 
     def within(self, value: Expr, low: Expr, high: Expr) -> Region:
@@ -94,12 +104,17 @@ class Region:
 
     def spend(self, steps: int = 1) -> None:
         """Count work, so that no formula runs for ever."""
-        self._steps[0] += steps
-        if self._steps[0] > limits.current().formula_steps:
-            try:
-                limits.require("formula_steps", self._steps[0], "The formula")
-            except TooLarge as error:
-                raise OutOfSteps(str(error).replace("needs about", "needs over")) from None
+        tick()
+        search, allowed = self._search, limits.current()
+        search.steps += steps
+        # A step may multiply out a polynomial of any size, so steps alone are no bound on time.
+        spent = {"formula_steps": search.steps, "formula_seconds": thread_time() - search.start}
+        for name, amount in spent.items():
+            if amount > getattr(allowed, name):
+                raise OutOfSteps(
+                    f"The search stopped at its limit of {name}={getattr(allowed, name)}, "
+                    "which symdice.size_limits can raise."
+                )
 
     def __bool__(self) -> bool:
         return is_possible(self.inequalities)
@@ -174,6 +189,10 @@ class Region:
         for index in reversed(self.indices):
             if rest.has(index) or bottom.has(index):
                 raise Stride(index, bottom, S.Zero if (rest - index).has(index) else rest - index)
+        if not bottom.atoms(Dummy) and not Region(self._search.domain).surely(1, bottom):
+            bottom = Max(
+                1, bottom
+            )  # SymPy works out every case of a Piecewise, and fails on Mod(k, 0)
         return quotient + floor(rest / bottom), Mod(rest, bottom)
 
     def floor(self, top: Expr, bottom: Expr) -> Expr:

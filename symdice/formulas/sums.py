@@ -8,6 +8,7 @@ from functools import cache
 from sympy import Add, Dummy, Expr, Max, Min, S, Sum, expand, factor_terms
 
 from symdice.errors import NoClosedForm
+from symdice.formulas.indices import summed
 from symdice.formulas.linear import Inequality
 from symdice.formulas.piecewise import by_cases
 from symdice.formulas.power_sums import closed_sum
@@ -42,7 +43,7 @@ def sigma(term: Expr, index: Expr, low: Expr, high: Expr) -> Expr:
     )
     used = {v for part in (rest, low, high) for s in part.atoms(Sum) for v in s.variables}
     bound = next(v for i in range(len(used) + 1) if (v := _dummy("bound", i)) not in used)
-    return constant * Sum(rest.xreplace({index: bound}), (bound, low, high))
+    return constant * summed(rest.xreplace({index: bound}), (bound, low, high))
 
 
 def _tightest(bounds: Sequence[Expr], region: Region, upper: bool) -> Expr:
@@ -141,7 +142,8 @@ def _sum(
         except Stride as stride:
             if stride.index != index:
                 raise
-            if not blocks or stride.period.has(index):
+            few = size.is_Integer and not stride.period.is_Integer
+            if not blocks or stride.period.has(index) or (few and size <= _MOST_WRITTEN_OUT):
                 raise NoClosedForm from None
             shift = S.Zero if stride.period.is_Integer and high is not INFINITY else stride.shift
             ends = low + shift, moved(high, shift)

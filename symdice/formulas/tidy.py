@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import count
 from math import lcm
 
 from sympy import (
@@ -13,8 +12,6 @@ from sympy import (
     Mul,
     Rational,
     S,
-    Sum,
-    Symbol,
     default_sort_key,
     expand,
     factor,
@@ -26,11 +23,11 @@ from sympy import (
 )
 
 from symdice.errors import NoClosedForm
-from symdice.formulas.linear import is_integer_valued
 from symdice.formulas.polynomials import grouped, multiplied_out
 from symdice.formulas.region import Region
 
 _MOST_TERMS = 20_000
+_ALWAYS_COLLECTED = 150  # terms; beyond that, only if it may shorten the expression
 _Rates = tuple[tuple[Expr, Rational], ...]
 
 
@@ -48,11 +45,15 @@ def _is_transcendental(generator: Expr) -> bool:
     return not (generator.is_Symbol or isinstance(generator, floor | Mod))
 
 
+def _is_small(factor: Expr, region: Region) -> bool:
+    return len(Add.make_args(factor)) <= 5 and region.is_about(factor)
+
+
 def _is_negative(factor: Expr, region: Region) -> bool:
     """Guess the sign of a factor, only to choose between p - 1 and 1 - p."""
     whole = region.symbols
     if factor.free_symbols <= whole:
-        return is_integer_valued(factor) and region.surely(factor, 0)
+        return _is_small(factor, region) and region.surely(factor, 0)
     sample = factor.xreplace({s: S(7) if s in whole else S(2) / 5 for s in factor.free_symbols})
     return bool(sample.is_Rational and sample < 0)
 
@@ -61,6 +62,7 @@ def _factored(fraction: Expr, region: Region) -> Expr:
     """Factor a rational function, with each factor turned the way that makes it positive."""
     if fraction.is_Atom:
         return fraction
+    region.spend(0)
     fraction = together(fraction)
     try:
         top = multiplied_out(fraction.as_numer_denom()[0], most=_MOST_TERMS)
@@ -68,7 +70,7 @@ def _factored(fraction: Expr, region: Region) -> Expr:
         return fraction
     degree = max(map(sum, top), default=0)
     # Factoring in several variables is slow, and a long polynomial gains little from it.
-    easy = degree <= 150 if top.ring.ngens == 1 else degree <= 14 and len(top) <= 80
+    easy = degree <= 60 if top.ring.ngens == 1 else degree <= 14 and len(top) <= 80
     if not easy:
         fraction = factor_terms(top.as_expr()) / fraction.as_numer_denom()[1]
     number, parts = S.One, []
@@ -81,7 +83,7 @@ def _factored(fraction: Expr, region: Region) -> Expr:
             parts.append((-base) ** exponent)
         else:
             parts.append(part)
-    unsure = [p for p in parts if p.is_Add and not (is_integer_valued(p) and region.surely(0, p))]
+    unsure = [p for p in parts if p.is_Add and not (_is_small(p, region) and region.surely(0, p))]
     if number < 0 and unsure and not any(_is_negative(-p, region) for p in unsure[-1:]):
         parts[parts.index(unsure[-1])], number = -unsure[-1], -number
     return _times(number, Mul(*parts))
@@ -148,7 +150,7 @@ def _is_linear(expr: Expr) -> bool:
 def _collected(expr: Expr, region: Region) -> Expr:
     """Collect like powers and sums, over their common denominators."""
     poly = multiplied_out(_plain_exponents(expr, region), most=_MOST_TERMS)
-    if len(poly) > _MOST_TERMS // 4:
+    if len(poly) > min(max(_ALWAYS_COLLECTED, length(expr) / 5), _MOST_TERMS // 4):
         raise NoClosedForm
     like: dict[tuple[_Rates, Expr], Expr] = {}
     for kernel, coefficient in grouped(poly, _is_transcendental).items():
@@ -163,7 +165,7 @@ def _collected(expr: Expr, region: Region) -> Expr:
     for (rates, rest), coefficient in terms.items():
         top, bottom = [], []
         for unit, base in rates:
-            common = lcm(*bottoms[unit]) if len(bottoms[unit]) > 2 else 1
+            common = lcm(*bottoms[unit]) if len(bottoms[unit]) > 1 else 1
             top.append((base * common) ** unit if common > 1 or base.p > 1 else S.One)
             bottom.append(Integer(common if common > 1 or base.p > 1 else base.q) ** -unit)
         for part in Mul.make_args(rest):
@@ -192,6 +194,7 @@ def tidy(expr: Expr, region: Region) -> Expr:
     """
     if expr.is_Atom:
         return expr
+    region.spend(0)
     forms = [expr]
     sums = [h for h in expr.atoms(harmonic) if len(h.args) == 2 and region.surely(1, h.args[0])]
     if sums:  # a power sum that stops one term earlier may take in another term
@@ -218,30 +221,3 @@ def _joined_powers(expr: Expr) -> Expr:
         exponents.setdefault(_joined_powers(base) if exponent == 1 else base, []).append(exponent)
     joined = Mul(*(base ** Add(*parts) for base, parts in exponents.items()))
     return joined if len(exponents) < len(expr.args) else expr
-
-
-def with_plain_indices(expr: Expr, taken: set[str]) -> Expr:
-    """Give each summation index an ordinary name that neither the roll nor an outer sum uses."""
-    if not expr.has(Sum):
-        return expr
-    taken = taken | {symbol.name for symbol in expr.free_symbols}
-
-    def renamed(total: Sum) -> Expr:
-        *inner, (index, low, high) = total.limits
-        names = (letter + (str(i) if i else "") for i in count() for letter in "jimlru")
-        name = Symbol(next(name for name in names if name not in taken))
-        term = Sum(total.function, *inner) if inner else total.function
-        # Inner sums go first, since one of them may be bound by the same dummy.
-        term = with_plain_indices(term, taken | {name.name}).xreplace({index: name})
-        return Sum(term, (name, low, high))
-
-    return expr.xreplace({total: renamed(total) for total in _outermost_sums(expr)})
-
-
-def _outermost_sums(expr: Expr) -> set[Sum]:
-    parts, found = preorder_traversal(expr), set()
-    for part in parts:
-        if isinstance(part, Sum):
-            found.add(part)
-            parts.skip()
-    return found

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import prod
 
-from sympy import Add, Dummy, Expr, Max, Mul, S, binomial, expand, floor
+from sympy import Add, Dummy, Expr, Mul, Piecewise, S, binomial, expand, floor
 
 from symdice.formulas.polynomials import choose
 from symdice.formulas.region import Region
@@ -25,9 +25,8 @@ def dropped_chance(count: Expr, sides: Expr, excess: Expr, at_most: bool) -> Exp
     def ways(above: int) -> Expr:
         faces, m = sides - i - above, excess - (count - 1) * i - above * count
         term = (-1) ** j * binomial(count, j) * binomial(m - faces * j + bars, bars)
-        return sigma(
-            sigma(term, j, S.Zero, Max(-1, floor(m / faces))), i, S.Zero, sides - 1 - above
-        )
+        reached = sigma(Piecewise((term, faces * j <= m), (S.Zero, True)), j, S.Zero, count)
+        return sigma(reached, i, S.Zero, sides - 1 - above)
 
     return (ways(0) - ways(1)) / sides**count
 

@@ -7,12 +7,13 @@ from functools import cached_property
 from math import comb
 from random import Random
 
-from sympy import Add, Expr, Integer, S, Symbol, binomial, lcm, together
+from sympy import Add, Expr, Integer, S, Symbol, lcm, together
 
 from symdice.errors import DiceError, NoClosedForm
 from symdice.formulas.cumulants import cumulants_from, moments_from
+from symdice.formulas.multinomials import negative_binomial
 from symdice.formulas.piecewise import by_cases
-from symdice.formulas.polynomials import choose, expanded
+from symdice.formulas.polynomials import expanded
 from symdice.formulas.ranges import by_cdf, by_pmf
 from symdice.formulas.region import INFINITY, Outside, Region, is_infinite, moved
 from symdice.formulas.sums import Term, explicit_sum, geometric, power_of, sum_over
@@ -288,10 +289,8 @@ class Explode(Recipe):
         def share(t: Expr, ends: Bounds, first: list[Expr], outer: Region) -> Expr:
             def term(g: Expr, inner: Region) -> Expr:
                 inner = inner.within(g * step, -INFINITY, t - least)
-                few = count.is_Integer or g.is_Integer
-                ways = choose(count + g - 1, g) if few else binomial(count + g - 1, g)
                 chance = rest.chance(moved(ends[0], -g * step), moved(ends[1], -g * step), inner)
-                return ways * inner.power(q, g) * inner.power(1 - q, count) * chance
+                return negative_binomial(count, g, q, inner) * chance
 
             if outer.lt(t, least):
                 return S.Zero

@@ -3,29 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from contextlib import suppress
+from functools import partial, reduce
 from math import comb
 from operator import add as plus
 from typing import Any
 
 from sympy import Add, Dummy, Expr, Integer, S, Symbol, expand
 
-from symdice.errors import DiceError, NoClosedForm
+from symdice.errors import DiceError, NoClosedForm, TooLarge
 from symdice.exact import brief, whole
 from symdice.formulas.cumulants import cumulants_from
+from symdice.formulas.multinomials import dropped_multinomial
 from symdice.formulas.order_statistics import (
     End,
     Kind,
     fewer_fail,
+    is_nearer,
     kept_cumulants,
     of_few,
     split_term,
 )
 from symdice.formulas.polynomials import grouped, multiplied_out
-from symdice.formulas.ranges import by_cdf, by_lookup
+from symdice.formulas.ranges import by_cdf, by_lookup, by_pmf, rank
 from symdice.formulas.region import INFINITY, Region, is_infinite
 from symdice.formulas.sums import explicit_sum
-from symdice.formulas.tidy import length
 from symdice.formulas.totals import dropped_chance
 from symdice.kernels import mixtures
 from symdice.kernels.counts import Counts, Groups
@@ -85,9 +87,7 @@ class Keep(PoolRule):
         return (0 * kept, kept) if self.method == "keep_lowest" else (dice - kept, dice)
 
     def read(self, faces: Sequence[Any], region: Region) -> Any:
-        if not all(amount.is_Integer for amount in self.amounts):
-            raise NoClosedForm
-        start, stop = self.ranks(len(faces), region)
+        start, stop = self._numbered(region).ranks(len(faces), region)
         return sum(faces[start : max(start, stop)])
 
     def enough(self) -> tuple[int, bool]:
@@ -102,6 +102,13 @@ class Keep(PoolRule):
             return Constant(S.Zero)
         # For a symbolic pool, keeping all is an edge of the general formula, not a case.
         return pool_total(self.kinds) if start == 0 and expand(stop - self.number) == 0 else None
+
+    def _numbered(self, region: Region) -> Keep:
+        """Take a symbolic number kept or dropped case by case, if the pool has a fixed size."""
+        if not self.number.is_Integer or all(amount.is_Integer for amount in self.amounts):
+            return self
+        amounts = (Integer(rank(a, range(1, self.number + 1), region)) for a in self.amounts)
+        return Keep(self.groups, self.method, tuple(amounts))
 
     def bounds(self, region: Region) -> Bounds:
         start, stop = self.ranks(self.number, region)
@@ -208,14 +215,19 @@ class Keep(PoolRule):
         if (simpler := self._simpler(region)) is not None:
             return simpler.cumulants(order, region)
 
+        if order > 1 and (numbered := self._numbered(region)) is not self:
+            return numbered.cumulants(order, region)
+
         def rolled() -> list[Expr]:
+            if not self.concrete:
+                raise NoClosedForm
             return cumulants_from(self.rolled_moments(order))
 
         def quickly() -> list[Expr]:
-            if not self.concrete or (order == 1 and self.finite and not self.symbols):
-                raise NoClosedForm
-            with cheaply():
-                return rolled()
+            if order > 1 or not self.finite or self.symbols:
+                with cheaply(), suppress(TooLarge):
+                    return rolled()
+            raise NoClosedForm
 
         def summed() -> list[Expr]:
             return cumulants_from(self._moments(order, region))
@@ -246,20 +258,20 @@ class Keep(PoolRule):
             if region.le(stop, start):
                 return Constant(S.Zero).chance(low, high, region)
             return by_cdf(lambda t, inner: self._rank_at_most(stop, t, inner), low, high, region)
+        if (numbered := self._numbered(region)) is not self:
+            return numbered.chance(low, high, region)
         if self.number.is_Integer:
             return super()._chance(low, high, region)
         if (stop - start).is_Integer:
             return by_lookup(self.outcomes(region), low, high, region)
         return self._without_one(low, high, region)
 
-    def _rank_at_most(self, rank: Expr, t: Expr, region: Region) -> Expr:
+    def _rank_at_most(self, place: Expr, t: Expr, region: Region) -> Expr:
         """Return the chance that the die of that rank from the lowest shows at most t."""
-        above = expand(self.number - rank + 1)
+        above = expand(self.number - place + 1)
         chances = [g.die.chance(-INFINITY, t, region) for g in self.kinds]
-        from_top = (above.is_Integer and not (rank.is_Integer and rank < above)) or (
-            not rank.is_Integer and length(above) <= length(rank)
-        )
-        few = above if from_top else rank  # fewer dice than this fall on that side of t
+        from_top = is_nearer(above, place)
+        few = above if from_top else place  # fewer dice than this fall on that side of t
         kinds = [
             (g.count, p if from_top else 1 - p) for g, p in zip(self.kinds, chances, strict=True)
         ]
@@ -273,10 +285,13 @@ class Keep(PoolRule):
         return chance if from_top else 1 - chance
 
     def _without_one(self, low: Expr, high: Expr, region: Region) -> Expr:
-        """Return a chance for fair dice without the lowest or the highest."""
-        faces = self.kinds[0].die.fair(region) if len(self.kinds) == 1 else None
-        if faces is None or self.method != "drop" or set(self.amounts) != {0, 1}:
+        """Return a chance for equal dice without the lowest or the highest."""
+        if len(self.kinds) > 1 or self.method != "drop" or set(self.amounts) != {0, 1}:
             raise NoClosedForm
+        if (faces := self.kinds[0].die.fair(region)) is None:
+            listed = list(self.kinds[0].die.outcomes(region).items())
+            pmf = partial(dropped_multinomial, self.number, listed, self.amounts[0] == 1)
+            return by_pmf(pmf, low, high, self.bounds(region), region)
         (least, sides), lowest = faces, self.amounts[0] == 1
         shift = (self.number - 1) * least
         if not lowest:  # count down from the top instead
@@ -304,6 +319,8 @@ class Keep(PoolRule):
     def pgf(self, x: Symbol, region: Region) -> Expr:
         if (simpler := self._simpler(region)) is not None:
             return simpler.pgf(x, region)
+        if not self.has_pmf and (numbered := self._numbered(region)) is not self:
+            return numbered.pgf(x, region)
         routes = [lambda: Recipe.pgf(self, x, region), lambda: self._split_pgf(x, region)]
         return first_answer(*(routes if self.concrete or self.has_pmf else routes[::-1]))
 

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import reduce
 from itertools import product
 from math import prod
 from operator import add
 from random import Random
 
-from sympy import Add, Expr, Integer, Mul, S, Symbol
+from sympy import Add, Dummy, Expr, Integer, Mul, S, Symbol
 
 from symdice.errors import NoClosedForm, TooLarge
 from symdice.formulas.cumulants import cumulants_from, moments_from
-from symdice.formulas.region import INFINITY, Region
+from symdice.formulas.region import INFINITY, Region, cases, is_infinite
 from symdice.formulas.sums import Term
 from symdice.kernels.counts import Counts
 from symdice.kernels.mixtures import mixture
@@ -136,20 +137,33 @@ class Map(Dependent):
         if results is None and self.concrete and self.die.finite and not self.plainly_finite:
             results = [self.rule.of((v,)) for v in self.die.table()]
         if results is None:
-            return self._traced_bounds(region) or super().bounds(region)
+            low, high = super().bounds(region)
+            return S.Zero if is_infinite(low) and self._is_natural(region) else low, high
         lows, highs = zip(*(result.bounds(region) for result in results), strict=True)
         return reduce(region.min, lows), reduce(region.max, highs)
 
-    def _traced_bounds(self, region: Region) -> Bounds | None:
-        """Bound a traced function of symbolic dice where it is plainly at least 0."""
-        if self.concrete or not isinstance(self.rule, Traced):
-            return None
+    def _is_natural(self, region: Region) -> bool:
+        """Tell whether a traced function is plainly never negative."""
+        if not isinstance(self.rule, Traced):
+            return False
         inner = region.within(self.rule.variables[0], *self.die.bounds(region))
         for guards, result in self.rule.branches:
             part = reduce(lambda r, guard: r.within(guard, S.Zero, INFINITY), guards, inner)
             if part and not (isinstance(result, Constant) and part.surely(0, result.value)):
-                return None
-        return S.Zero, INFINITY
+                return False
+        return True
+
+    def _first_reaching(self, cap: int) -> int:
+        """Return a face of an unbounded die from which on every result is at least the cap."""
+        face = Dummy("face")
+
+        def reaches(region: Region) -> bool:
+            return region.surely(cap, self.rule.at([face], region).bounds(region)[0])
+
+        for start in (2**i for i in range(4 * abs(cap).bit_length() + 8)):
+            if all(sure for _, sure in cases(reaches, Region().within(face, S(start), INFINITY))):
+                return start
+        raise NoClosedForm
 
     def _table(self) -> Counts:
         if not self.die.finite:
@@ -160,9 +174,10 @@ class Map(Dependent):
         return mixture([(ways, self.rule.of((v,)).table()) for v, ways in counts.items()])
 
     def _capped(self, cap: int) -> Counts:
-        if not self.die.finite:
+        with suppress(NoClosedForm):
             return super()._capped(cap)
-        return mixture([(w, self.rule.of((v,)).capped(cap)) for v, w in self.die.table().items()])
+        counts = self.die.table() if self.die.finite else self.die.capped(self._first_reaching(cap))
+        return mixture([(ways, self.rule.of((v,)).capped(cap)) for v, ways in counts.items()])
 
     def over(self, answer: Callable[[Recipe, Region], Expr], region: Region) -> Expr:
         if not isinstance(self.rule, Lookup):

@@ -10,9 +10,9 @@ from sympy import Expr, Integer, S, Symbol, ceiling, default_sort_key, expand
 from symdice.errors import DiceError, NoClosedForm, TooLarge
 from symdice.exact import brief, by_name
 from symdice.formulas.cumulants import moments_from
+from symdice.formulas.indices import with_plain_indices
 from symdice.formulas.piecewise import by_cases
 from symdice.formulas.region import INFINITY, OutOfSteps, Outside, Region, cases, is_infinite
-from symdice.formulas.tidy import with_plain_indices
 from symdice.kernels.counts import Counts, is_numeric
 from symdice.kernels.lowest_terms import probabilities
 from symdice.limits import require, require_table
@@ -26,6 +26,10 @@ _MOST_PARTS_NAMED = 60
 
 def _names(symbols: Iterable[Symbol]) -> list[str]:
     return [symbol.name for symbol in sorted(symbols, key=default_sort_key)]
+
+
+def listing(words: list[str], conjunction: str) -> str:
+    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else words[0]
 
 
 @contextmanager
@@ -42,7 +46,7 @@ def answering(recipe: Recipe, what: str, *targets: Expr) -> Iterator[None]:
             raise TooLarge(str(refusal)) from None
         advice = "Bound its endless dice, as with explode(times=10), or use sample()."
         if recipe.shape_symbols or (names and not asked):
-            advice = f"Give {' or '.join(names)} a number, as in .subs({names[0]}=4)."
+            advice = f"Give {listing(names, 'or')} a number, as in .subs({names[0]}=4)."
         if asked - recipe.symbols:
             target = f"sk with a number for {' and '.join(_names(asked - recipe.symbols))}."
             advice = f"{advice} Or a{target}" if recipe.shape_symbols else f"A{target}"
@@ -68,8 +72,9 @@ def answer(
     """Return a formula's value wherever the recipe makes sense."""
     symbols = by_name([*recipe.symbols, *(s for target in targets for s in target.free_symbols)])
     with answering(recipe, what, *targets):
-        value = by_cases(formula, domain(recipe).region(), polish=polish)
-    return value if value.is_Atom else with_plain_indices(value, {*symbols, taken})
+        region = domain(recipe).region()
+        value = by_cases(formula, region, polish=polish)
+        return value if value.is_Atom else with_plain_indices(value, {*symbols, taken}, region)
 
 
 def mean(recipe: Recipe) -> Expr:
@@ -167,7 +172,7 @@ def _window(recipe: Recipe, low: int, high: int) -> Chances:
     if not recipe.finite:
         require_table(high - low + 1, high - low)
     chances = recipe.window(low, high)
-    if not recipe.symbols or len(chances) > _MOST_OUTCOMES_BY_FORMULA // 10:
+    if recipe.finite or not recipe.symbols or len(chances) > _MOST_OUTCOMES_BY_FORMULA // 10:
         return chances
     return {v: by_cases(lambda _, p=p: p, Region()) for v, p in chances.items()}  # type: ignore[misc]
 

@@ -64,9 +64,7 @@ def first_answer(*routes: Callable[[], Answer]) -> Answer:
             # A Sum of plain numbers is not an answer, only a way to ask the question again.
             if not any(not p.is_Atom and not p.free_symbols and p.has(Sum) for p in parts):
                 return answer
-    raise next(
-        (r for r in reversed(refusals) if type(r) is TooLarge), (refusals or [NoClosedForm()])[0]
-    )
+    raise next((r for r in refusals if type(r) is TooLarge), (refusals or [NoClosedForm()])[0])
 
 
 class Recipe(Part):

@@ -25,6 +25,7 @@ from symdice.mechanics.recipe import Recipe
 
 Function = Callable[..., Recipe]
 Faces = tuple[int, ...]
+Branches = tuple[tuple[tuple[Expr, ...], Recipe], ...]  # where these are all >= 0, roll that
 _MOST_BRANCHES = 200
 _MOST_TRACED_FACES = 4
 
@@ -83,10 +84,24 @@ class Lookup(Rule):
 @record
 class Traced(Rule):
     variables: tuple[Rolled, ...]
-    branches: tuple[tuple[tuple[Expr, ...], Recipe], ...]  # where these are all >= 0, roll that
+    branches: Branches
 
     def bound(self) -> frozenset[Symbol]:
         return frozenset(self.variables)
+
+    def key(self) -> Any:
+        # The variables' identities do not matter. Rules inside this one are less deep.
+        names = {
+            v: Rolled(v.name, dummy_index=-5 * self.depth - i - 1)
+            for i, v in enumerate(self.variables)
+        }
+        return len(names), self._substituted(names)
+
+    def _substituted(self, values: Values) -> Branches:
+        return tuple(
+            (tuple(g.xreplace(values) for g in guards), result.subs(values))
+            for guards, result in self.branches
+        )
 
     def __repr__(self) -> str:
         text = argument(self.branches[-1][1])
@@ -105,10 +120,7 @@ class Traced(Rule):
         return _ZERO  # these faces cannot show
 
     def subs(self, values: Values) -> Rule:
-        branches = (
-            (tuple(g.xreplace(values) for g in gs), r.subs(values)) for gs, r in self.branches
-        )
-        return Traced(self.variables, tuple(branches))
+        return Traced(self.variables, self._substituted(values))
 
     def results(self) -> list[Recipe] | None:
         results = [result for _, result in self.branches]

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from random import Random
 
-from sympy import Dummy, Expr, S, Symbol
+from sympy import Dummy, Expr, Piecewise, S, Sum, Symbol
 
+from symdice.errors import NoClosedForm
 from symdice.exact import whole
 from symdice.formulas.region import Region
 from symdice.formulas.sums import Term
@@ -16,6 +17,8 @@ from symdice.mechanics.domains import whole_from
 from symdice.mechanics.faces import Constant
 from symdice.mechanics.parts import Values, record, written
 from symdice.mechanics.recipe import Bounds, Need, Recipe
+
+_MOST_FACE_BY_FACE = 6
 
 
 @record
@@ -69,6 +72,8 @@ class Scale(Recipe):
         return self.die.rolled_chance(*ends) if isinstance(ends, tuple) else ends
 
     def chance(self, low: Expr, high: Expr, region: Region) -> Expr:
+        if not self.factor.is_Integer and 0 < len(self.die.listed or ()) <= _MOST_FACE_BY_FACE:
+            return self.expect(lambda v, inner: S(int(inner.between(low, v, high))), region)
         ends = self._unscaled(low, high, region)
         return self.die.chance(ends[0], ends[1], region) if isinstance(ends, tuple) else ends
 
@@ -98,7 +103,11 @@ class Scale(Recipe):
 def composed(die: Recipe, inner: Expr, region: Region) -> Expr:
     """Return a die's generating function at some expression."""
     y = Dummy("y")
-    return die.pgf(y, region).xreplace({y: inner})
+    fresh = {index: Dummy(index.name) for total in inner.atoms(Sum) for index in total.variables}
+    outer = die.pgf(y, region)
+    if any(piece.has(y) for piece in outer.atoms(Piecewise)) and inner.has(Piecewise):
+        raise NoClosedForm  # SymPy would lift the inner cases out of their sums
+    return outer.xreplace({y: inner.xreplace(fresh)})
 
 
 def times(count: Expr, bound: Expr) -> Expr:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property, partial, reduce
 from math import prod
 from operator import mul
@@ -13,7 +14,7 @@ from sympy import Add, Expr, Integer, Mul, S, Symbol
 
 from symdice.errors import NoClosedForm
 from symdice.exact import whole
-from symdice.formulas.multinomials import multinomial_chance
+from symdice.formulas.multinomials import multinomial_chance, negative_binomial
 from symdice.formulas.ranges import by_cdf, by_pmf
 from symdice.formulas.region import INFINITY, Region, is_infinite, moved
 from symdice.formulas.sums import explicit_sum
@@ -269,6 +270,17 @@ def _repeated_chance(count: Expr, die: Recipe, low: Expr, high: Expr, region: Re
         return die.repeated_chance(count, low, high, region)
     except NoClosedForm:
         pass
+    if (start := _geometric_start(die)) is not None:
+        if region.le(count, 0):
+            return Constant(S.Zero).chance(low, high, region)
+        fail, least = 1 - die.series().coefficient(start), count * start
+        return by_pmf(
+            lambda t, r: negative_binomial(count, t - least, fail, r),
+            low,
+            high,
+            (least, INFINITY),
+            region,
+        )
     try:
         faces = list(die.outcomes(region).items())
     except NoClosedForm:
@@ -281,6 +293,16 @@ def _repeated_chance(count: Expr, die: Recipe, low: Expr, high: Expr, region: Re
     return by_pmf(lambda t, r: multinomial_chance(count, faces, t, r), low, high, bounds, region)
 
 
+def _geometric_start(die: Recipe) -> int | None:
+    """Return the least outcome of a die if each later one is a fixed fraction as likely."""
+    with suppress(NoClosedForm):
+        if die.concrete and not die.finite and (start := die.series().low) is not None:
+            first = die.series().coefficient(start)
+            geometric = Series.finite({1: 1 - first}).geometric().scaled(first).shifted(start)
+            return start if die.series() == geometric else None
+    return None
+
+
 def _is_long(die: Recipe) -> bool:
     """Tell whether a die's point chances hold binomials, whose sums do not close."""
     return isinstance(die, Total) and any(not n.is_Integer for n, _ in die.flat[0])
@@ -289,6 +311,12 @@ def _is_long(die: Recipe) -> bool:
 def _convolved(a: Recipe, b: Recipe, low: Expr, high: Expr, region: Region) -> Expr:
     (a_low, a_high), (b_low, b_high) = a.bounds(region), b.bounds(region)
     bounded_below = not (is_infinite(a_low) or is_infinite(b_low))
+    short = [die for die in (a, b) if die.listed is not None]
+    if short and (low.is_Number and high.is_Number or not isinstance(short[0], Total | Uniform)):
+        a, b = (a, b) if short[0] is a else (b, a)
+        if _is_long(b) or not b.fair(region):
+            return _shifted_chance(a, b, low, high, region)
+        return _shifted_chance(b, a, low, high, region)
     if bounded_below and (_is_long(a) or _is_long(b)):
         least, most = a_low + b_low, INFINITY if INFINITY in (a_high, b_high) else a_high + b_high
 
@@ -309,6 +337,11 @@ def _convolved(a: Recipe, b: Recipe, low: Expr, high: Expr, region: Region) -> E
         and not (is_infinite(b_low) or is_infinite(b_high))
     ):
         a, b = b, a
+    return _shifted_chance(a, b, low, high, region)
+
+
+def _shifted_chance(a: Recipe, b: Recipe, low: Expr, high: Expr, region: Region) -> Expr:
+    """Sum over the faces of a the chance that b makes up the rest."""
 
     def rest(v: Expr, inner: Region) -> Expr:
         return b.chance(moved(low, -v), moved(high, -v), inner)
