@@ -47,9 +47,11 @@ def watched(work: Callable[[], T]) -> T:
     deadline = _deadline.get()
 
     def look(frame: Any, event: str, argument: Any) -> None:
-        # Python would ignore an exception in a generator that is being closed.
-        if monotonic() > deadline and event == "call" and not frame.f_code.co_flags & CO_GENERATOR:
-            raise OutOfTime
+        if monotonic() > deadline and event == "call":
+            # Cleaning up must go on, and Python ignores errors in a generator being closed.
+            code = frame.f_code
+            if code.co_name not in ("__exit__", "__del__") and not code.co_flags & CO_GENERATOR:
+                raise OutOfTime
 
     tick()
     # A debugger or a coverage tool may hold one of the thread's two hooks.

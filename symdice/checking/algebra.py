@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from sympy import QQ, Add, Expr, Mul, Rational, S, Symbol
 from sympy.polys.rings import PolyRing
 
-from symdice.checking.clock import tick, watched
+from symdice.clock import tick, watched
 
 _MOST_PRODUCTS = 500_000
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from sympy import Basic, Expr, Symbol
 
 from symdice.checking.algebra import Unproved, multiplied_out
-from symdice.checking.clock import tick
 from symdice.checking.facts import ZERO, Facts, Residues, Split
 from symdice.checking.terms import line
 from symdice.checking.trees import substituted
+from symdice.clock import tick
 
 _MOST_CASES = 3000
 _MOST_RESIDUES = 400  # the product of the moduli along one line of splits

@@ -9,7 +9,7 @@ from typing import Any
 
 from sympy import Expr, S
 
-from symdice.checking import clock
+from symdice import clock
 from symdice.checking.algebra import Unproved
 from symdice.checking.claims import Claim, read_claim
 from symdice.checking.evaluating import Point, Unknown, as_expr
@@ -24,6 +24,7 @@ from symdice.errors import DiceError, NoClosedForm, TooLarge
 from symdice.exact import brief
 
 _FEW_POINTS = 60  # a domain this small is rolled out before any formula is sought
+_SHRINKING_SECONDS = 3
 _FEW_VALUES = 12
 _MOST_POINTS = 100_000
 
@@ -117,7 +118,7 @@ class _Line:
     def refutation(self, number: int) -> Verdict:
         """Describe the least failure, with the kind of slip if there is time to see one."""
         search, truth = self.search, self.truth
-        with clock.allowed(clock.seconds_left() / 2):
+        with clock.allowed(min(clock.seconds_left() / 2, _SHRINKING_SECONDS)):
             search.shrink()
         assert search.failure is not None
         point, claimed, actual = search.failure

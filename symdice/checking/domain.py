@@ -15,12 +15,12 @@ from sympy import And, Basic, Expr, Rational, Sum, Symbol
 from sympy.core.relational import Relational
 
 from symdice.checking.algebra import Unproved, factored, is_polynomial
-from symdice.checking.clock import allowed, seconds_left, tick
 from symdice.checking.evaluating import Point, Undefined, Unknown, Value, as_expr, is_true, value_at
 from symdice.checking.facts import Facts
 from symdice.checking.resolving import RELATIONS
 from symdice.checking.terms import line
 from symdice.checking.trees import substituted
+from symdice.clock import allowed, seconds_left, tick
 from symdice.errors import TooLarge
 
 UNUSUAL = Fraction(1009, 3571)  # where a polynomial is zero by design, hardly by chance

@@ -16,9 +16,9 @@ import sympy
 from sympy import Basic, Expr, Rational, S, Sum, Symbol, binomial, expand
 from sympy.core.function import AppliedUndef
 
-from symdice.checking.clock import tick, watched
 from symdice.checking.terms import coefficients, geometric_tail, terms
 from symdice.checking.trees import outermost, substituted
+from symdice.clock import tick, watched
 from symdice.errors import TooLarge
 from symdice.exact import brief
 from symdice.limits import roughly

@@ -23,7 +23,7 @@ from symdice.checking.steps import (
 from symdice.checking.truth import require_die, title_of
 from symdice.dice import Die
 from symdice.display.text import plain
-from symdice.errors import DiceError
+from symdice.errors import DiceError, NoClosedForm, TooLarge
 from symdice.exact import brief
 from symdice.formulas.region import INFINITY, Region
 from symdice.mechanics import questions
@@ -42,7 +42,18 @@ from symdice.mechanics.totals import Total
 
 _MOST_PARTS = 60  # a larger roll is explained by its outermost rule alone
 _MOST_OUTCOMES = 120
+_MOST_SYMBOLIC_OUTCOMES = 20
 _SQUARES = "A variance is the mean square less the square of the mean."
+
+
+def _few_outcomes(recipe: Recipe) -> dict[int, Expr]:
+    if recipe.concrete:
+        return recipe.listed or {}
+    try:
+        low, high = questions.extent(recipe)
+        return questions.pmf(recipe) if high - low < _MOST_SYMBOLIC_OUTCOMES else {}
+    except (NoClosedForm, TooLarge):
+        return {}
 
 
 class _Explainer:
@@ -83,7 +94,7 @@ class _Explainer:
     def by_definition(self, recipe: Recipe, order: int, value: Expr) -> Lines:
         """Weigh each outcome by its chance, where there are few enough to write down."""
         name = name_of(recipe)
-        chances = recipe.chances if isinstance(recipe, Faces) else (recipe.listed or {}).items()
+        chances = recipe.chances if isinstance(recipe, Faces) else _few_outcomes(recipe).items()
         if not 0 < len(chances) <= _MOST_OUTCOMES:
             what = "mean" if order == 1 else "variance"
             return [Line(f"The {what} of {name} is taken from symdice's own formula.", value)]
@@ -95,8 +106,7 @@ class _Explainer:
         reason = f"Weigh each outcome of {name} by its chance."
         if order == 1:
             return [Line(reason, moment(1))]
-        parts = known(moment(2)), known(self.value(recipe, 1))
-        return combined(f"{_SQUARES} {reason}", lambda square, mean: square - mean**2, *parts)
+        return self._less_the_squared_mean(recipe, [Line(reason, moment(2))])
 
     @singledispatchmethod
     def rule(self, recipe: Recipe, order: int) -> Lines | None:
@@ -114,14 +124,16 @@ class _Explainer:
             Line(reason, series(lambda j: j, self.j, S.One, s) / s),
             Line(f"The faces of {name_of(recipe)} average the first and the last.", (s + 1) / 2),
         ]
-        if order == 1:
-            return mean
-        return combined(_SQUARES, lambda square, m: square - m**2, self.square(recipe), mean)
+        return mean if order == 1 else self._less_the_squared_mean(recipe, self.square(recipe))
 
     @rule.register
     def _faces(self, recipe: Faces, order: int) -> Lines | None:
         p = recipe.hit_chance
-        return None if p is None else self._indicator(f"A die at {plain(p)}", p, order)
+        return (
+            None
+            if p is None
+            else self._indicator(f"A die that hits with chance {plain(p)}", p, order)
+        )
 
     @rule.register
     def _event(self, recipe: Event, order: int) -> Lines:
@@ -166,12 +178,13 @@ class _Explainer:
 
     @rule.register
     def _compound(self, recipe: Compound, order: int) -> Lines:
-        means = self.lines(recipe.count, 1), self.lines(recipe.die, 1)
+        dice = recipe.count, recipe.die
         if order == 1:
             reason = "N rolls of X have the mean E[N] E[X], since N is independent of them."
-            return combined(reason, Mul, *means)
+            return combined(reason, Mul, *(self.lines(die, 1) for die in dice))
         reason = "By the law of total variance, N rolls of X have E[N] Var X + Var N E[X]^2."
-        variances = self.lines(recipe.count, 2), self.lines(recipe.die, 2)
+        means = [known(self.value(die, 1)) for die in dice]
+        variances = [self.lines(die, 2) for die in dice]
         return combined(reason, lambda n, x, vn, vx: n * vx + vn * x**2, *means, *variances)
 
     def _on_faces(self, recipe: Given | Reroll | Explode, order: int) -> Lines:
@@ -196,8 +209,13 @@ class _Explainer:
     def _from_moments(self, recipe: Recipe, order: int, moment: Callable[[int], Lines]) -> Lines:
         if order == 1:
             return moment(1)
-        mean = ending_in(moment(1), "That gives the mean.", self.value(recipe, 1))
-        return combined(_SQUARES, lambda square, m: square - m**2, moment(2), mean)
+        return self._less_the_squared_mean(recipe, moment(2))
+
+    def _less_the_squared_mean(self, recipe: Recipe, square: Lines) -> Lines:
+        mean = self.value(recipe, 1)
+        reason = f"The variance of {name_of(recipe)} is its mean square less the square of its mean"
+        reason += "." if mean.has(Piecewise) else f", {plain(mean)}."
+        return combined(reason, lambda s, m: s - m**2, square, known(mean))
 
     @rule.register
     def _given(self, recipe: Given, order: int) -> Lines:
@@ -245,24 +263,23 @@ class _Explainer:
             recipe.penalty,
         )
         rolls, pairs = (self._reaching(q, recipe.times, weighted) for weighted in (False, True))
-        mean = self.lines(one, 1)
         chain = f"A roll explodes with chance q = {plain(q)}, so roll j + 1 is made with chance q^j"
         cost = f", less {c} for each explosion" * bool(c)
 
         def moment(r: int) -> Lines:
             if r == 1:
                 reason = f"{chain}, and then adds the mean of one roll{cost}."
-                return combined(reason, lambda m, k: (m - c * q) * k, mean, rolls)
+                return combined(reason, lambda m, k: (m - c * q) * k, self.lines(one, 1), rolls)
             reason = (
-                "The square of the total has the square of each roll, and twice the product of "
+                f"{chain}. The square of the total has the square of each roll, and twice the product of "
                 "each exploding roll with each later one."
             )
 
             def square(s: Expr, a: Expr, m: Expr, k: Expr, two: Expr) -> Expr:
                 return (s - 2 * c * a + c**2 * q) * k + 2 * (a - c * q) * (m - c * q) * two
 
-            parts = self.square(one), self._on_faces(recipe, 1), mean[-1:], rolls[-1:], pairs
-            return combined(reason, square, *([p[0]._replace(reason=""), *p[1:]] for p in parts))
+            parts = self.square(one), self._on_faces(recipe, 1), known(self.value(one, 1))
+            return combined(reason, square, *parts, rolls, pairs)
 
         return self._from_moments(recipe, order, moment)
 

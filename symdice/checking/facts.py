@@ -17,10 +17,10 @@ from typing import TypeAlias
 from sympy import Add, Dummy, Expr, Mul, Poly, S, Symbol, factorial, floor, harmonic
 
 from symdice.checking.algebra import Unproved, factored, is_polynomial, multiplied_out
-from symdice.checking.clock import tick, watched
 from symdice.checking.inequalities import Inequalities
 from symdice.checking.terms import coefficients, line
 from symdice.checking.trees import substituted
+from symdice.clock import tick, watched
 from symdice.formulas.linear import is_integer_valued
 
 Signs: TypeAlias = frozenset[int]

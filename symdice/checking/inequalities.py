@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sympy import Expr, Symbol
 
-from symdice.checking.clock import tick
+from symdice.clock import tick
 from symdice.formulas.linear import Inequality, is_possible, nonnegative
 
 _FAR = 10**6

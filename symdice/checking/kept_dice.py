@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from itertools import pairwise
 
-from sympy import Add, Dummy, Expr, Max, Min, Poly, S, Sum, Symbol, bernoulli, binomial
+from sympy import Add, Dummy, Expr, Max, Min, Mul, Poly, S, Sum, Symbol, bernoulli, binomial
 
 from symdice.checking.steps import Line, Lines, indices, name_of
 from symdice.display.tables import Sheet
@@ -22,6 +22,11 @@ from symdice.mechanics.keeping import Keep
 _MOST_ROWS = 100
 _MOST_FACES = 30
 _MOST_EXPLODING = 12
+_TURNED = "Turning every die over swaps highest and lowest, and keeps the variance. "
+_SQUARE_LAYERS = (
+    "A variance is the mean square less the square of the mean, and the square of a face is the "
+    "sum of 2{t} - 1 over the levels {t} that it reaches."
+)
 _LAYERS = "Count in layers: a die that shows v adds 1 to each of the levels t = 1, ..., v."
 
 
@@ -173,11 +178,40 @@ def _exploding_layers(recipe: Keep, taken: Iterable[Symbol]) -> Lines | None:
     ]
 
 
+def _extreme(recipe: Keep, order: int, taken: Iterable[Symbol]) -> Lines | None:
+    """Sum the tails of the highest or the lowest of unequal fair dice."""
+    dice = [(g.count, g.die.sides) for g in recipe.kinds if isinstance(g.die, Uniform)]
+    if (
+        len(dice) < len(recipe.kinds)
+        or not recipe.method.startswith("keep")
+        or recipe.amounts[0] != 1
+    ):
+        return None
+    if not dice or not all(domain(recipe).region().surely(1, n) for n, _ in dice):
+        return None
+    (t,) = indices(taken, "t")
+    if recipe.method == "keep_highest":
+        tail, last = (
+            1 - Mul(*((Min(t - 1, s) / s) ** n for n, s in dice)),
+            Max(*(s for _, s in dice)),
+        )
+        reason = f"The highest die reaches {t} unless every die is below it."
+    else:
+        tail, last = Mul(*(((s + 1 - t) / s) ** n for n, s in dice)), Min(*(s for _, s in dice))
+        reason = f"The lowest die reaches {t} when every die does."
+    if order == 1:
+        return [Line(f"{_LAYERS} {reason}", Sum(tail, (t, 1, last)))]
+    square = Sum((2 * t - 1) * tail, (t, 1, last))
+    return [Line(f"{_SQUARE_LAYERS.format(t=t)} {reason}", square - questions.mean(recipe) ** 2)]
+
+
 def mean(recipe: Keep, taken: Iterable[Symbol]) -> Lines | None:
     """Return the lines for the mean of the kept dice, if there is a derivation for this pool."""
     s = _fair_sides(recipe)
     if s is None:
-        return _listed_layers(recipe) or _exploding_layers(recipe, taken)
+        return (
+            _listed_layers(recipe) or _extreme(recipe, 1, taken) or _exploding_layers(recipe, taken)
+        )
     if _dropped(recipe) == (1, 0):
         return _without_the_lowest(recipe.number, s, taken)
     return _fair_layers(recipe, s, taken)
@@ -193,9 +227,7 @@ def _variance_without_one(n: Expr, s: Expr, lowest: bool, taken: Iterable[Symbol
         )
         return n * (s**2 - 1) / 12 + (square - least**2) - 2 * (product - n * (s + 1) / 2 * least)
 
-    reason = "Turning every die over swaps highest and lowest, and keeps the variance. " * (
-        not lowest
-    )
+    reason = _TURNED * (not lowest)
     reason += (
         "The score is the total T less the lowest die L, so its variance is Var T + Var L - "
         f"2 Cov(T, L). L >= {k} has chance {plain(((s + 1 - k) / s) ** n)}, and T then has the mean "
@@ -206,11 +238,44 @@ def _variance_without_one(n: Expr, s: Expr, lowest: bool, taken: Iterable[Symbol
     return [Line(reason, variance(k, k)), Line(reversed_reason, variance(j, s + 1 - j))]
 
 
+def _two_levels(n: Expr, s: Expr, t: Expr, r: Expr, i: Expr, j: Expr) -> Expr:
+    """Return the chance that i dice reach t, and j of those reach r > t."""
+    ways = binomial(n, i) * binomial(i, j)
+    return ways * ((t - 1) / s) ** (n - i) * ((r - t) / s) ** (i - j) * ((s + 1 - r) / s) ** j
+
+
+def _variance_by_shortfalls(recipe: Keep, s: Expr, taken: Iterable[Symbol]) -> Lines:
+    """Write the few dice kept or dropped at one end by what they lack of their top faces."""
+    (t, r, i, j), n, k = indices(taken, "trij"), recipe.number, Add(*recipe.amounts)
+    last = k - 1 if domain(recipe).region().surely(k - 1, n) else Min(k - 1, n)
+
+    def over_levels(weight: Expr) -> Expr:
+        return Sum(weight * _row(n, i, (s + 1 - t) / s), (i, 0, last), (t, 1, s))
+
+    both = (k - i) * (k - j) * _two_levels(n, s, t, r, i, j)
+    pairs = Sum(both, (j, 0, i), (i, 0, last), (r, t + 1, s), (t, 1, s))
+    total = over_levels((k - i) ** 2) + 2 * pairs - over_levels(k - i) ** 2
+    turned = recipe.method == "keep_lowest" or (recipe.method == "drop" and recipe.amounts[0] != 0)
+    reason = _TURNED * turned + (
+        f"The {plain(k)} highest dice total {plain(k * s)} - D, where D adds {plain(k - i)} for each "
+        f"level {t} that only {i} < {plain(k)} dice reach. D^2 has the square of each level and "
+        f"twice the product of each pair {t} < {r}, where {j} of the {i} dice reach {r}."
+    )
+    if recipe.method == "drop":
+        given = i * (s + t) / 2 + (n - i) * t / 2
+        total += n * (s**2 - 1) / 12 + 2 * over_levels((k - i) * (given - n * (s + 1) / 2))
+        reason += (
+            " Dropping them from the total T leaves the variance Var T + Var D + 2 Cov(T, D), "
+            f"and when {i} dice reach {t}, T has the mean {plain(given)}."
+        )
+    return [Line(reason, total)]
+
+
 def variance(recipe: Keep, taken: Iterable[Symbol]) -> Lines | None:
     """Return the lines for the variance of the kept dice, if there is a derivation for this pool."""
     s, n = _fair_sides(recipe), recipe.number
     if s is None:
-        return None
+        return None if recipe.concrete else _extreme(recipe, 2, taken)
     if set(_dropped(recipe)) == {0, 1}:
         return _variance_without_one(n, s, _dropped(recipe)[0] == 1, taken)
     t, r, i, j = indices(taken, "trij")
@@ -219,15 +284,14 @@ def variance(recipe: Keep, taken: Iterable[Symbol]) -> Lines | None:
     if kept == 1:
         tail = Sum(_row(n, i, u), (i, _dropped(recipe)[1] + 1, n))
         tail = {0: 1 - (1 - u) ** n, n - 1: u**n}.get(_dropped(recipe)[1], tail)
-        reason += (
-            f"The square of a face is the sum of 2{t} - 1 over the levels {t} that it reaches."
-        )
-        return [Line(reason, Sum((2 * t - 1) * tail, (t, 1, s)) - average**2)]
+        square = Sum((2 * t - 1) * tail, (t, 1, s))
+        return [Line(_SQUARE_LAYERS.format(t=t), square - average**2)]
     if recipe.concrete:
         return None  # its table is plainer
+    if 0 in _dropped(recipe) and recipe.method != "nth_highest":
+        return _variance_by_shortfalls(recipe, s, taken)
     same = Sum(_kept_among(recipe, i) ** 2 * _row(n, i, u), (i, 0, n), (t, 1, s))
-    both = _kept_among(recipe, i) * _kept_among(recipe, j) * binomial(n, i) * binomial(i, j)
-    both *= ((t - 1) / s) ** (n - i) * ((r - t) / s) ** (i - j) * ((s + 1 - r) / s) ** j
+    both = _kept_among(recipe, i) * _kept_among(recipe, j) * _two_levels(n, s, t, r, i, j)
     pairs = Sum(both, (j, 0, i), (i, 0, n), (r, t + 1, s), (t, 1, s))
     reason += (
         f"{_LAYERS} The square has the square of each level, and twice the product of each pair "

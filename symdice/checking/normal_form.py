@@ -26,10 +26,10 @@ from sympy import (
 )
 
 from symdice.checking.algebra import Unproved, factored, multiplied_out, numerator
-from symdice.checking.clock import tick
 from symdice.checking.evaluating import as_expr, value_at
 from symdice.checking.facts import ZERO, Facts
 from symdice.checking.trees import raw
+from symdice.clock import tick
 from symdice.exact import power
 
 LONGEST_EXPANSION = 300

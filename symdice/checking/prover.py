@@ -44,7 +44,7 @@ from symdice.checking.resolving import (
     split_by_residues,
     split_until_whole,
 )
-from symdice.checking.summing import PartialRow
+from symdice.checking.rows import PartialRow
 from symdice.checking.terms import line
 from symdice.checking.trees import cases, outermost, raw, rewritten, substituted, sum_of
 
@@ -76,8 +76,34 @@ def prove(claim: Expr, formula: Expr, conditions: Basic, facts: Facts) -> None:
             _vanishes(subject[1], facts)
 
     in_every_case(raw(Tuple, conditions, claim), facts, defined, as_written=True)
-    difference = substituted(claim, {}) - substituted(_with_empty_sums(formula), {})
-    in_every_case(Tuple(conditions, difference), facts, equal)
+    claim, formula = substituted(claim, {}), substituted(formula, {})
+    pairs = [(claim, formula), (claim, _interchanged(formula)), (_interchanged(claim), formula)]
+    *attempts, last = dict.fromkeys(left - _with_empty_sums(right) for left, right in pairs)
+    for difference in attempts:
+        with suppress(Unproved):
+            return in_every_case(Tuple(conditions, difference), facts, equal)
+    return in_every_case(Tuple(conditions, last), facts, equal)
+
+
+def _interchanged(expr: Expr) -> Expr:
+    """Swap the order of each double sum whose inner limits do not depend on the outer index."""
+
+    def rule(node: Basic) -> Basic | None:
+        if not isinstance(node, Sum) or node.has(S.Infinity):
+            return None
+        term, index, first, last = outermost(node)
+        kept, swapped = [], []
+        for addend in Add.make_args(term):
+            sums = [factor for factor in Mul.make_args(addend) if isinstance(factor, Sum)]
+            inner, other, *limits = outermost(sums[0]) if len(sums) == 1 else (0, 0, index)
+            if any(limit.has(index) or limit.atoms(Pow, Piecewise) for limit in limits):
+                kept.append(addend)
+            else:
+                weight = Mul(*(factor for factor in Mul.make_args(addend) if factor not in sums))
+                swapped.append(sum_of(sum_of(weight * inner, index, first, last), other, *limits))
+        return Add(sum_of(Add(*kept), index, first, last), *swapped) if swapped else node
+
+    return substituted(rewritten(expr, rule), {})
 
 
 def _may_hold(conditions: Basic, facts: Facts) -> bool:
@@ -105,7 +131,7 @@ def _with_empty_sums(formula: Expr) -> Expr:
         if not isinstance(node, Sum):
             return None
         term, index, first, last = outermost(node)
-        term = _with_empty_sums(term)
+        term, first, last = map(_with_empty_sums, (term, first, last))
         forwards = sum_of(term, index, first, last)
         return (
             forwards if last is S.Infinity else forwards - sum_of(term, index, last + 1, first - 1)

@@ -15,6 +15,7 @@ from sympy import Add, And, Basic, Expr, Mul, Not, Or, Pow, Rational, S, Sum, Sy
 
 from symdice.checking.evaluating import MOST_DIGITS, Undefined, Unknown, as_expr, value_at
 from symdice.checking.trees import cases, raw
+from symdice.clock import tick
 from symdice.errors import NotationError, TooLarge
 from symdice.exact import brief, exact
 from symdice.limits import require
@@ -70,6 +71,7 @@ _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿᵏˢʲ"
 _LOWERED = str.maketrans(_RAISED, "0123456789+-nksj")
 _BARS = re.compile(r"\|((?:(?!Eq\(|Ne\()[^|<>=])+)\|")
 _INDEX = re.compile(r",\s*[(\[{]\s*([^\W\d]\w*)\s*,")
+_POWER_NEXT, _BRACKET_NEXT = re.compile(r"\s*(\^|\*\*)"), re.compile(r"\s*[(\[{]")
 _BRACKETS = {"(": ")", "[": "]", "{": "}"}
 
 
@@ -134,6 +136,7 @@ def _tokens(text: str, symbols: Collection[str]) -> Iterator[Token]:
     known = {*symbols, *_INDEX.findall(text)}
     closers, previous = [], ""
     for token in _parser().lex(text, dont_ignore=False):
+        tick()
         place = token.start_pos or 0
         if token.type == "_OPEN":
             closers.append(_BRACKETS[token])
@@ -142,7 +145,7 @@ def _tokens(text: str, symbols: Collection[str]) -> Iterator[Token]:
         elif token.type == "NUMBER" and (letter := known & set(token.value) & {"e", "E"}):
             raise _error(text, place, f"Write * before the symbol {letter.pop()}, or use 10^k.")
         elif token.type == "NUMBER" and previous in ("SYMBOL", "_CLOSE", "_BANG"):
-            if text[token.end_pos :].lstrip().startswith(("^", "**")):  # as in C(n, k) 2^k
+            if _POWER_NEXT.match(text, token.end_pos or 0):  # as in C(n, k) 2^k
                 yield token.update("TIMES", "*")
         previous = "" if token in _KEYWORDS else token.type
         if token.type != "SYMBOL":
@@ -150,7 +153,7 @@ def _tokens(text: str, symbols: Collection[str]) -> Iterator[Token]:
         elif token in _KEYWORDS:
             yield token.update(type=_KEYWORDS[token])
         else:
-            called = text[token.end_pos :].lstrip()[:1] in _BRACKETS
+            called = bool(_BRACKET_NEXT.match(text, token.end_pos or 0))
             parts = _split(token.value, known, called)
             if parts is None:
                 raise _error(text, place, _unknown(token.value, symbols, called))

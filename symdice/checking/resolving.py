@@ -18,6 +18,7 @@ from symdice.checking.facts import (
     Split,
 )
 from symdice.checking.normal_form import LONGEST_EXPANSION, NormalForm, as_polynomial
+from symdice.checking.rows import PartialRow, partial_row
 from symdice.checking.summing import Summation
 from symdice.checking.terms import line
 from symdice.checking.trees import outermost, raw, rebuilt, rewritten, substituted, sum_of
@@ -227,6 +228,8 @@ def resolved(expr: Expr, facts: Facts) -> Expr:
             raise Unproved("no case of a formula could be shown to apply")
         if isinstance(node, Sum):
             return _sum(*outermost(node), facts)
+        if isinstance(node, PartialRow):  # its spelling may be out of date
+            return partial_row(NormalForm(facts), *(resolved(part, facts) for part in node.args))
         if node.is_Pow and not node.exp.is_Rational:
             base, exponent = (resolved(part, facts) for part in node.args)
             if base == 0 or (base.is_Add and NormalForm(facts).is_zero(base)):

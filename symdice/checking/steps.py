@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from itertools import chain, count
 from typing import NamedTuple, TypeAlias
 
-from sympy import Basic, Dummy, Expr, Sum, Symbol
+from sympy import Add, Dummy, Expr, Mul, S, Sum, Symbol
 
-from symdice.checking.trees import rewritten
+from symdice.checking.trees import raw
 from symdice.display.tables import Sheet
 from symdice.mechanics.recipe import Recipe
 
@@ -45,15 +45,32 @@ def indices(taken: Iterable[Symbol], wanted: str) -> list[Symbol]:
     return found
 
 
+def _product(factors: list[Expr]) -> Expr:
+    """Multiply without carrying out any arithmetic but that of the signs."""
+    pieces = [piece for factor in factors for piece in Mul.make_args(factor)]
+    numbers = [piece for piece in pieces if piece.is_Rational and abs(piece) != 1]
+    if len(numbers) > 1:  # keep 3*(x/6) apart, or it would read as x/2
+        sign = Mul(*(factor for factor in factors if factor in (1, -1)))
+        product = raw(Mul, *(factor for factor in factors if factor not in (1, -1)))
+        return product if sign == 1 else raw(Mul, sign, product)
+    number = Mul(*(piece for piece in pieces if piece.is_Rational))
+    return raw(Mul, *[number] * (number != 1), *(p for p in pieces if not p.is_Rational))
+
+
 def filled(rule: Callable[..., Expr], values: list[Expr]) -> Expr:
-    """Apply a rule, leaving its arithmetic on numbers undone so that a reader can follow it."""
-    stand_ins = [Dummy() if value.is_Rational and value != 0 else value for value in values]
-    numbers = {a: b for a, b in zip(stand_ins, values, strict=True) if a is not b}
+    """Apply a rule, leaving its arithmetic undone so that a reader can find each value in it."""
+    stand_ins = [value if value in (0, 1) or value.is_Symbol else Dummy() for value in values]
+    meaning = {a: b for a, b in zip(stand_ins, values, strict=True) if a is not b}
 
-    def put(node: Basic) -> Basic | None:
-        return numbers.get(node) if node.free_symbols & numbers.keys() else node
+    def put(node: Expr) -> Expr:
+        if not node.free_symbols & meaning.keys() or node in meaning:
+            return meaning.get(node, node)
+        parts = [put(part) for part in node.args]
+        if node.is_Add:
+            return raw(Add, *(term for part in parts for term in Add.make_args(part)))
+        return _product(parts) if node.is_Mul else raw(node.func, *parts)
 
-    return rewritten(rule(*stand_ins), put, as_written=True)
+    return put(S(rule(*stand_ins)))
 
 
 def combined(reason: str, rule: Callable[..., Expr], *parts: Lines) -> Lines:

@@ -8,7 +8,6 @@ from __future__ import annotations
 from sympy import (
     Add,
     Expr,
-    Function,
     Integer,
     Mul,
     S,
@@ -22,18 +21,11 @@ from sympy.functions.combinatorial.numbers import stirling
 
 from symdice.checking.algebra import Unproved, multiplied_out
 from symdice.checking.facts import POSITIVE, Facts, factors_of
-from symdice.checking.normal_form import LONGEST_EXPANSION, NormalForm, as_polynomial, falling
+from symdice.checking.normal_form import NormalForm, as_polynomial, falling
+from symdice.checking.rows import is_short, partial_row
 from symdice.checking.terms import Term, coefficients, geometric_tail, line, terms
 from symdice.checking.trees import raw, substituted, sum_of
 from symdice.exact import power
-
-
-class PartialRow(Function):
-    """``PartialRow(n, r, m)`` is the sum of C(n, u) r**u for u from 0 to m."""
-
-
-def _is_short(count: Expr) -> bool:
-    return bool(count.is_Integer and abs(count) <= LONGEST_EXPANSION)
 
 
 class Summation:
@@ -54,6 +46,7 @@ class Summation:
             rules = (
                 self._geometric,
                 self._of_powers,
+                self._of_power_sums,
                 self._of_binomials,
                 self._of_a_column,
                 self._of_two_rows,
@@ -168,6 +161,23 @@ class Summation:
         moved, _, first, last = self._moved(Term(polynomial, S.One, S.One), sign, sign * offset)
         return scale * power(sign, exponent) * self._power_sums(moved, exponent, first, last)
 
+    def _of_power_sums(self, part: Term) -> Expr | None:
+        """Sum a polynomial times harmonic(u, order) by parts."""
+        if not isinstance(part.rest, harmonic) or part.ratio != 1:
+            return None
+        u, order = (*part.rest.args, S.One)[:2]
+        place = self._unit_line(u)
+        if place is None or order.has(self.index) or not self.inside.holds(u - 1):
+            return None
+        polynomial, _, first, last = self._moved(part, *place)
+
+        def running(end: Expr) -> Expr:
+            return self._power_sums(polynomial, S.Zero, S.One, end)
+
+        upto, before = (running(end) * raw(harmonic, end, order) for end in (last, first - 1))
+        rest = self._coefficients(running(self.index - 1))
+        return upto - before - self._power_sums(rest, -order, first, last)
+
     def _as_binomial(self, rest: Expr) -> tuple[Expr, Expr, Expr] | None:
         """Write ``rest`` as scale * C(row, u), with only u depending on the index."""
         if isinstance(rest, binomial):
@@ -192,46 +202,11 @@ class Summation:
             weight = Add(*(c * stirling(k, m) for k, c in enumerate(polynomial)))
             if weight == 0 or not self.facts.holds(row - m):
                 continue
-            upto, before = (self._partial_row(row - m, ratio, end - m) for end in (last, first - 1))
+            upto, before = (
+                partial_row(self.form, row - m, ratio, end - m) for end in (last, first - 1)
+            )
             parts.append(weight * falling(row, m) * ratio**m * (upto - before))
         return scale * Add(*parts)
-
-    def _partial_row(self, row: Expr, ratio: Expr, last: Expr) -> Expr:
-        """Return the sum of C(row, u) ratio**u up to ``last``, spelled so that equals look alike."""
-        row, last = multiplied_out(row), multiplied_out(last)
-        if not self.facts.holds(last):
-            return S.Zero
-        if self.facts.holds(last - row):
-            return power(1 + ratio, row)
-        if self.form.is_zero(1 + ratio):
-            return (-1) ** last * raw(binomial, row - 1, last)
-        mirror = multiplied_out(row - last - 1)
-        ratio, inverse = self.form.canonical(ratio), self.form.canonical(1 / ratio)
-        key, mirror_key = (
-            (not _is_short(end), r.sort_key(), end.as_coeff_Add()[1].sort_key())
-            for end, r in ((last, ratio), (mirror, inverse))
-        )
-        if mirror_key < key:
-            return power(1 + ratio, row) - ratio**row * self._partial_row(row, inverse, mirror)
-
-        def entry(top: Expr, u: Expr) -> Expr:
-            return raw(binomial, top, u) * power(ratio, u)
-
-        if _is_short(last):
-            return Add(*(entry(row, Integer(u)) for u in range(last + 1)))
-        (lift, plain_row), (shift, plain_last) = row.as_coeff_Add(), last.as_coeff_Add()
-        if not (_is_short(lift) and _is_short(shift) and self.form.is_nonzero(1 + ratio)):
-            return raw(PartialRow, row, ratio, last)
-        if not plain_row:
-            lift, plain_row = S.Zero, row
-        total = raw(PartialRow, plain_row, ratio, plain_last)
-        total += Add(*(entry(plain_row, last - i) for i in range(shift)))
-        total -= Add(*(entry(plain_row, plain_last - i) for i in range(-shift)))
-        for i in range(lift):  # Pascal's rule, upwards
-            total = (1 + ratio) * total - ratio * entry(plain_row + i, last)
-        for i in range(1, 1 - lift):
-            total = (total + ratio * entry(plain_row - i, last)) / (1 + ratio)
-        return total
 
     def _of_a_column(self, part: Term) -> Expr | None:
         """Sum C(u, k) over u, which telescopes by Pascal's rule."""
@@ -279,7 +254,7 @@ class Summation:
             return None
         (scale,), ratio, first, last = self._moved(part, *place)
         missing = multiplied_out(row - last)
-        if not all(_is_short(end) and end >= 0 for end in (first, missing)):
+        if not all(is_short(end) and end >= 0 for end in (first, missing)):
             return None
         if not any(self.form.is_zero(gap) for gap in (chosen - u, chosen + u - row)):
             return None

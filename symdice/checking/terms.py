@@ -11,7 +11,7 @@ from typing import NamedTuple
 from sympy import Add, Expr, Integer, Mul, S, Symbol
 from sympy.functions.combinatorial.numbers import stirling
 
-from symdice.checking.clock import tick
+from symdice.clock import tick
 from symdice.exact import power
 
 _HIGHEST_DEGREE = 60

@@ -110,7 +110,7 @@ def _enumeration_note(counted: Enumeration | None) -> str:
     if counted is None:
         return "Enumeration is left out: the roll has too many ways to fall."
     if not counted.left:
-        return f"Enumeration went through all {counted.rolls:,} ways for the dice to fall."
+        return f"Enumeration went through every way for the dice to fall: {counted.rolls:,} in all."
     return (
         f"Enumeration went through the likeliest {counted.rolls:,} ways for the dice to fall, "
         f"which leaves a chance of {decimal(counted.left, 2)} uncounted."

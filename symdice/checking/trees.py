@@ -13,7 +13,7 @@ from sympy import Add, And, Basic, Dummy, Expr, Mul, Or, Piecewise, Pow, S, Sum,
 from sympy.core.relational import Relational
 from sympy.functions.elementary.piecewise import ExprCondPair
 
-from symdice.checking.clock import tick
+from symdice.clock import tick
 from symdice.exact import power
 
 

@@ -8,8 +8,7 @@ from dataclasses import replace
 
 from sympy import And, Basic, Eq, Expr, Mod, S, Symbol
 
-from symdice import limits
-from symdice.checking import clock
+from symdice import clock, limits
 from symdice.checking.claims import plainly, read_where
 from symdice.checking.domain import UNUSUAL, Domain
 from symdice.checking.evaluating import Point, Undefined, Unknown, Value, as_expr, same, value_at
