@@ -201,6 +201,8 @@ def latex_lines(summary: Summary, full: bool) -> str:
         middle = [(f"= {latex(outcome, full)}", ways) for outcome, ways in table.ways.items()]
         for label, ways in [*below, *middle, *above]:
             lines.append((f"P(X {label})", latex(table.share(ways), full)))
+    elif table and not summary.is_event:
+        lines.append((latex_text("Table"), latex_text("Too long to typeset. Use pmf().")))
     lines += [(latex_text("Note"), latex_text(note)) for note in summary.notes + summary.pgf_notes]
     rows = " \\\\\n".join(f"& {label} && {value}" for label, value in lines)
     return f"\\begin{{aligned}}\n{rows}\n\\end{{aligned}}"

@@ -192,7 +192,7 @@ def _html_cell(cell: Any) -> str:
 def _html_formula(formula: Formula) -> str:
     text = _html_cell(formula.value) + escape(_beside(formula, True))
     if formula.condition not in (S.true, True):
-        text += f" &emsp;for {typeset(formula.condition)}"
+        text += f" &emsp;for&nbsp;{typeset(formula.condition)}"
     return f"<tr><th{_LEFT}>{escape(formula.label)}</th><td{_LEFT}>{text}</td></tr>"
 
 

@@ -93,7 +93,10 @@ def _degree_in_x(term: Expr) -> tuple[int, Expr]:
 
 def ordered_terms(total: Add) -> list[Expr]:
     """Order terms as on paper: by rising powers of x, sums last, and no minus sign first."""
-    terms = total.as_ordered_terms() if len(total.args) <= _SORTED_TERMS else list(total.args)
+    if len(total.args) <= _SORTED_TERMS:
+        terms = total.as_ordered_terms()
+    else:
+        terms = sorted(total.args, key=lambda term: term.sort_key(), reverse=True)
     if terms[0].could_extract_minus_sign() and not terms[-1].could_extract_minus_sign():
         terms.reverse()
     if (
