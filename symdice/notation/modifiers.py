@@ -105,7 +105,7 @@ def _count_kept(
             if f"k{far}" in amounts:
                 return (successes - Max(size - amounts[f"k{far}"], 0)).clamp(at_least=0)
             left = Max(size - sum(amounts.values()), 0)
-            return (successes - amounts.get(f"d{near}", 0)).clamp(at_least=0, at_most=left)
+            return (successes - amounts.get(f"d{near}", 0)).clamp(at_least=0).clamp(at_most=left)
     if size is None or not all(n.is_Integer for n in [*amounts.values(), count.amount]):
         raise DiceError(
             "This count of kept dice needs numbers rather than symbols, and no added dice. "
