@@ -7,10 +7,14 @@ shift, one multiplication and one addition do what took a loop.
 
 from __future__ import annotations
 
+from math import trunc
+from operator import add, sub
+
 from symdice.kernels.volleys import Grid, Row, Sweep
 from symdice.progress import progress
 
 _ERROR_BITS = 43  # all roundings together stay near 2**-43, or 1e-13
+_MOST_MISSING = 5e-13
 _LEAST_DIVISOR = 2.0**-6  # smaller ones would magnify the roundings
 
 
@@ -44,37 +48,48 @@ def outcomes(sweep: Sweep, start: Grid) -> tuple[float, float, float] | None:
         return known[id(volley)]
 
     fire = [packed(volley) for volley in defender.volleys]
-    columns = list(zip(range(sweep.width), fire, spared, struck, defender.after, strict=False))
+    jumps = [after if after != j + 1 else 0 for j, after in enumerate(defender.after)]
     nothing, win = [0.0] * sweep.width, 0.0
     falling: dict[int, list[int]] = {}
+    volley = None
     for i in progress(range(len(attacker.after) - 1), "Solving the battle"):
-        volley = attacker.volleys[i]
-        miss, hit, shots = volley[0], sum(volley[1:]), packed(volley)
+        if attacker.volleys[i] is not volley:
+            volley = attacker.volleys[i]
+            miss, hit, shots = volley[0], sum(volley[1:]), packed(volley)
+            repeats = [unit / (hit + miss * strikes) for strikes in struck]
         row = falling.pop(i, None) or [0] * sweep.width
-        opening = [mass * one for mass in start[i]] if i in start else nothing
-        ahead, joining = 0, [0] * sweep.width
-        for j, returned, spares, strikes, after in columns:
-            down = row[j]
-            if joining[j]:
-                ahead += joining[j]
-            landing = (down & first) * unit
-            weight = (opening[j] + miss * landing + (ahead & first) * unit) / (hit + miss * strikes)
-            row[j] = (down >> lane) + int(weight) * returned
-            ahead = (ahead >> lane) + int(landing + weight * spares) * shots
-            if after != j + 1:
-                joining[after] += ahead
+        ahead, joining, fallen = 0, [0] * sweep.width, []
+        if i in start:
+            joining = [int(mass * one) << bits for mass in start[i]]
+        for down, joins, repeat, returned, spares, jump in zip(
+            row, joining, repeats, fire, spared, jumps, strict=False
+        ):
+            if joins:
+                ahead += joins
+            landing = float(down & first)
+            weight = (miss * landing + float(ahead & first)) * repeat
+            fallen.append((down >> lane) + trunc(weight) * returned)
+            ahead = (ahead >> lane) + trunc(landing * unit + weight * spares) * shots
+            if jump:
+                joining[jump] += ahead
                 ahead = 0
-        win += opening[-1] + ((ahead + joining[-1]) % first + (row[-1] & first)) * unit
-        row[-1] >>= lane
-        if len(die := attacker.lost[i]) > 1:
+        win += (ahead + joining[-1]) % first + (row[-1] & first)
+        row = [*fallen, row[-1] >> lane]
+        if len(die := attacker.lost[i]) == 2:  # most ships: move only the share that hits
+            share = int(die[1] * one)
+            moving = [(number >> bits & high_halves) * share for number in row]
+            row = list(map(add, map(sub, row, moving), sweep.hit_once(moving)))
+        elif len(die) > 2:
             row = [number >> bits & high_halves for number in row]
             row = sweep.rolled(row, [int(chance * one) for chance in die])
         if (below := attacker.after[i]) in falling:
-            row = [x + y for x, y in zip(row, falling[below], strict=True)]
+            row = list(map(add, row, falling[below]))
         falling[below] = row
     last = len(attacker.after) - 1
     *losses, draw = (
         number % first * unit * unit + mass
         for number, mass in zip(falling[last], start.get(last, nothing), strict=True)
     )
-    return win * unit, draw, sum(losses)
+    found = win * unit * unit, draw, sum(losses)
+    # Every rounding is downward, so what is missing from the total bounds each error.
+    return found if abs(1 - sum(found)) < _MOST_MISSING else None

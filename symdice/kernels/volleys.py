@@ -85,7 +85,7 @@ class Sweep:
                 column += [0] * (j - len(column)) + [ways]
         return fire
 
-    def _hit_once(self, row: Row) -> Row:
+    def hit_once(self, row: Row) -> Row:
         """Move each entry to the column after one more hit on the defender."""
         moved = [0, *row]
         for j in self._jumps:
@@ -100,9 +100,9 @@ class Sweep:
         if len(die) == 1:
             return [x * die[0] for x in row]
         *others, second, top = die
-        total = [second * x + top * y for x, y in zip(row, self._hit_once(row), strict=True)]
+        total = [second * x + top * y for x, y in zip(row, self.hit_once(row), strict=True)]
         for ways in reversed(others):
-            total = [ways * x + y for x, y in zip(row, self._hit_once(total), strict=True)]
+            total = [ways * x + y for x, y in zip(row, self.hit_once(total), strict=True)]
         return total
 
     def _along(self, i: int, start: Row, landing: Row, settle: Callable[..., Any]) -> Row:
