@@ -1,0 +1,70 @@
+"""Random rolls agree with brute force, whether symbols get their numbers first or last."""
+
+from collections import Counter
+from fractions import Fraction
+
+import pytest
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+
+from tests import comparison, oracle
+from tests.comparison import Disagreement, compare
+from tests.recipes import random_roll, with_oracle, with_symdice
+
+
+def tally_of(examples, symbolic):
+    tally = Counter()
+
+    @settings(
+        max_examples=examples,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        phases=[Phase.generate],  # `compare` finds the smallest failing part itself
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(st.randoms(use_true_random=True))
+    def agrees(rng):
+        tally.update(compare(random_roll(rng, symbolic)).tally)
+
+    agrees()
+    return tally
+
+
+def test_numeric_rolls():
+    tally = tally_of(150, symbolic=False)
+    assert tally["finite"] >= 90 and tally["icepool agrees"] >= 90
+    assert tally["unbounded"] >= 5 and tally["nonsense"] >= 3
+    assert tally["refused"] < tally["answered"] / 20
+
+
+def test_symbolic_rolls():
+    tally = tally_of(30, symbolic=True)
+    assert tally["formulas asked"] >= 120
+    assert tally["formulas"] >= tally["formulas asked"] / 2
+
+
+def test_the_oracle_knows_published_values():
+    assert with_oracle("pool(4, d(6)).drop_lowest().mean()") == Fraction(15869, 1296)
+    assert with_oracle("(d(4) @ d(6)).variance()") == Fraction(1085, 48)
+    assert with_oracle("(2 @ d(6).reroll([1, 2]) + 5).mean()") == Fraction(40, 3)
+    tie = with_oracle("d(6).explode().eq(d(6).explode())")
+    assert 0 < Fraction(1, 7) - oracle.P(tie) <= tie.lost < 1e-7
+
+
+@pytest.mark.parametrize(
+    ("text", "wrong"),
+    [
+        ("d(4) @ d(6)", "d(4) * d(6)"),
+        ("d(6).explode()", "d(6).explode(times=5)"),
+        ("pool(n, d(s)).drop_lowest()", "pool(n, d(s)).drop_highest()"),
+        ("d(6).given(7)", "d(6).given(6)"),
+    ],
+)
+def test_a_wrong_roll_is_caught(monkeypatch, text, wrong):
+    def swapped(source, **values):
+        return with_symdice(wrong if source == text else source, **values)
+
+    monkeypatch.setattr(comparison, "with_symdice", swapped)
+    with pytest.raises(Disagreement):
+        compare(text)
