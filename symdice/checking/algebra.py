@@ -112,9 +112,9 @@ def factored(expr: Expr) -> tuple[Rational, tuple[tuple[Expr, int], ...]]:
     else:
         top, bottom = _as_quotient(expr)
         for polynomial, times in [(top, 1), *((f, -k) for f, k in bottom.items())]:
-            number, factors = _irreducible(polynomial)
+            number, irreducible = _irreducible(polynomial)
             constant *= number**times
-            found.update({factor: k * times for factor, k in factors})
+            found.update({factor: k * times for factor, k in irreducible})
     return constant, tuple((factor, k) for factor, k in found.items() if k and constant)
 
 

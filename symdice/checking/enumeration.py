@@ -64,13 +64,13 @@ class _Script(Random):
         self.tie_breaker = Random(0)  # a fixed option might be the one that rolls again for ever
 
     def start(self, choices: tuple[int, ...]) -> None:
-        self.choices, self.made = list(choices), 0
+        self.path, self.made = list(choices), 0
         self.ways, self.all_ways, self.options = 1, 1, 1
         self.others: list[tuple[float, tuple[int, ...]]] = []
 
     def choose(self, weights: list[int]) -> int:
         self.all_ways *= sum(weights)
-        if self.made == len(self.choices):
+        if self.made == len(self.path):
             self.options *= len(weights)
             if self.options > self.most_options:
                 raise _NotCountable
@@ -78,11 +78,11 @@ class _Script(Random):
             for option, weight in enumerate(weights):
                 if option != taken:
                     chance = self.ways * weight / self.all_ways
-                    self.others.append((-chance, (*self.choices, option)))
-            self.choices.append(taken)
+                    self.others.append((-chance, (*self.path, option)))
+            self.path.append(taken)
         self.made += 1
-        self.ways *= weights[self.choices[self.made - 1]]
-        return self.choices[self.made - 1]
+        self.ways *= weights[self.path[self.made - 1]]
+        return self.path[self.made - 1]
 
     def randrange(self, stop: int, *rest: Any) -> Any:  # type: ignore[override]
         if rest:

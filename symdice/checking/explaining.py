@@ -271,8 +271,8 @@ class _Explainer:
                 reason = f"{chain}, and then adds the mean of one roll{cost}."
                 return combined(reason, lambda m, k: (m - c * q) * k, self.lines(one, 1), rolls)
             reason = (
-                f"{chain}. The square of the total has the square of each roll, and twice the product of "
-                "each exploding roll with each later one."
+                f"{chain}. The square of the total has the square of each roll, and twice the "
+                "product of each exploding roll with each later one."
             )
 
             def square(s: Expr, a: Expr, m: Expr, k: Expr, two: Expr) -> Expr:
@@ -307,7 +307,7 @@ def explain(roll: Die, quantity: str = "mean") -> Derivation:
     >>> from sympy.abc import n
     >>> from symdice import d
     >>> [step.expr for step in explain(n @ d(6), "mean").steps]
-    [n*Sum(j, (j, 1, 6))/6, n*(7/2), 7*n/2]
+    [n*Sum(j, (j, 1, 6))/6, 7*n/2]
     """
     recipe = require_die(roll, "explain")
     if not isinstance(quantity, str) or quantity not in ("mean", "variance"):

@@ -113,7 +113,7 @@ class Facts:
         return multiplied_out(gap * lcm(*(number.q for number, _ in pairs)))
 
     def _without_floors(self, gap: Expr) -> Expr:
-        """Return an integer that is nonnegative just when ``gap`` is: j <= floor(a/b) is bj <= a."""
+        """Return an integer that is >= 0 just when ``gap`` is: j <= floor(a/b) is bj <= a."""
         for term in Add.make_args(gap):
             sign, part = term.as_coeff_Mul()
             if abs(sign) != 1 or not isinstance(part, floor):

@@ -112,7 +112,8 @@ def _fair_layers(recipe: Keep, s: Expr, taken: Iterable[Symbol]) -> Lines:
     u, kept = (s + 1 - t) / s, _kept_among(recipe, n)
     reason = (
         f"{_LAYERS} Every die reaches level 1. A die reaches level {t} with chance u = {plain(u)}, "
-        f"so the number {i} that do is binomial, and {plain(_kept_among(recipe, i))} of them are kept."
+        f"so the number {i} that do is binomial, and {plain(_kept_among(recipe, i))} of them "
+        "are kept."
     )
     lines = [Line(reason, kept + Sum(_kept_among(recipe, i) * _row(n, i, u), (i, 0, n), (t, 2, s)))]
     k = recipe.amounts[0]
@@ -168,8 +169,8 @@ def _exploding_layers(recipe: Keep, taken: Iterable[Symbol]) -> Lines | None:
     level = Poly(Add(*(_kept_among(recipe, S(i)) * _row(n, S(i), u) for i in range(n + 1))), u)
     blocks = [(c * Sum((r / s) ** m, (r, 1, s)), s**-m) for (m,), c in level.terms() if m]
     reason = (
-        f"{_LAYERS} If a die reaches a level with chance u, then {plain(level.as_expr())} kept dice "
-        f"do on average. After {b} explosions, u runs through {plain(r / s ** (b + 1))} for "
+        f"{_LAYERS} If a die reaches a level with chance u, then {plain(level.as_expr())} kept "
+        f"dice do on average. After {b} explosions, u runs through {plain(r / s ** (b + 1))} for "
         f"{r} = 1, ..., {plain(s)}."
     )
     return [
@@ -206,7 +207,7 @@ def _extreme(recipe: Keep, order: int, taken: Iterable[Symbol]) -> Lines | None:
 
 
 def mean(recipe: Keep, taken: Iterable[Symbol]) -> Lines | None:
-    """Return the lines for the mean of the kept dice, if there is a derivation for this pool."""
+    """Return the lines for the mean of the kept dice, if this pool has a derivation."""
     s = _fair_sides(recipe)
     if s is None:
         return (
@@ -230,8 +231,8 @@ def _variance_without_one(n: Expr, s: Expr, lowest: bool, taken: Iterable[Symbol
     reason = _TURNED * (not lowest)
     reason += (
         "The score is the total T less the lowest die L, so its variance is Var T + Var L - "
-        f"2 Cov(T, L). L >= {k} has chance {plain(((s + 1 - k) / s) ** n)}, and T then has the mean "
-        f"{plain(n * (k + s) / 2)}. Sum these tails for E[L], with weights 2{k} - 1 for E[L^2], "
+        f"2 Cov(T, L). L >= {k} has chance {plain(((s + 1 - k) / s) ** n)}, and T then has the "
+        f"mean {plain(n * (k + s) / 2)}. Sum these tails for E[L], with weights 2{k} - 1 for E[L^2], "
         "and with that mean for E[TL]."
     )
     reversed_reason = f"Count from the top face down, with {j} = {plain(s + 1 - k)}."
@@ -257,8 +258,8 @@ def _variance_by_shortfalls(recipe: Keep, s: Expr, taken: Iterable[Symbol]) -> L
     total = over_levels((k - i) ** 2) + 2 * pairs - over_levels(k - i) ** 2
     turned = recipe.method == "keep_lowest" or (recipe.method == "drop" and recipe.amounts[0] != 0)
     reason = _TURNED * turned + (
-        f"The {plain(k)} highest dice total {plain(k * s)} - D, where D adds {plain(k - i)} for each "
-        f"level {t} that only {i} < {plain(k)} dice reach. D^2 has the square of each level and "
+        f"The {plain(k)} highest dice total {plain(k * s)} - D, where D adds {plain(k - i)} for "
+        f"each level {t} that only {i} < {plain(k)} dice reach. D^2 has the square of each level and "
         f"twice the product of each pair {t} < {r}, where {j} of the {i} dice reach {r}."
     )
     if recipe.method == "drop":
@@ -272,7 +273,7 @@ def _variance_by_shortfalls(recipe: Keep, s: Expr, taken: Iterable[Symbol]) -> L
 
 
 def variance(recipe: Keep, taken: Iterable[Symbol]) -> Lines | None:
-    """Return the lines for the variance of the kept dice, if there is a derivation for this pool."""
+    """Return the lines for the variance of the kept dice, if this pool has a derivation."""
     s, n = _fair_sides(recipe), recipe.number
     if s is None:
         return None if recipe.concrete else _extreme(recipe, 2, taken)

@@ -185,7 +185,7 @@ class NormalForm:
         return result
 
     def _anchored(self, argument: Expr) -> tuple[Expr, int]:
-        """Write a nonnegative integer as a nonnegative anchor, which shifts share, plus a number."""
+        """Write an integer >= 0 as an anchor >= 0, which its shifts share, plus a number."""
         shift, moving = argument.as_coeff_Add()
         lift = next((i for i in _steps(shift) if self.facts.implies(moving + i)), max(shift, 0))
         return moving + lift, int(shift - lift)
@@ -242,7 +242,7 @@ class NormalForm:
         return self._name(raw(bernoulli, order)) + self.named(steps)
 
 
-_RULES = {
+_RULES: dict[type, Callable[..., Expr | None]] = {
     Pow: NormalForm._power,
     factorial: NormalForm._factorial,
     binomial: NormalForm._binomial,

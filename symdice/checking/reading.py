@@ -62,11 +62,11 @@ _TYPOGRAPHY = str.maketrans(
         **dict.fromkeys("−–—‐‑", "-"),
         **dict.fromkeys("×·⋅∙∗", "*"),
         **dict.fromkeys("÷⁄∕", "/"),
-        **{"≤": "<=", "≥": ">=", "≠": "!=", "∞": " oo ", "√": " sqrt", "Σ": " Sum", "∑": " Sum"},
-        **{"⌊": " floor(", "⌈": " ceiling(", "⌋": ")", "⌉": ")"},
-        **{"½": "(1/2)", "⅓": "(1/3)", "⅔": "(2/3)", "¼": "(1/4)", "¾": "(3/4)", "⅙": "(1/6)"},
+        "≤": "<=", "≥": ">=", "≠": "!=", "∞": " oo ", "√": " sqrt", "Σ": " Sum", "∑": " Sum",
+        "⌊": " floor(", "⌈": " ceiling(", "⌋": ")", "⌉": ")",
+        "½": "(1/2)", "⅓": "(1/3)", "⅔": "(2/3)", "¼": "(1/4)", "¾": "(3/4)", "⅙": "(1/6)",
     }
-)
+)  # fmt: skip
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿᵏˢʲ"
 _LOWERED = str.maketrans(_RAISED, "0123456789+-nksj")
 _BARS = re.compile(r"\|((?:(?!Eq\(|Ne\()[^|<>=])+)\|")
@@ -101,7 +101,7 @@ def _function(name: str) -> tuple[Any, int, int | None] | None:
 
 def _split(name: str, symbols: Collection[str], called: bool) -> list[Token] | None:
     """Read a name as one symbol or function, or else as a product such as ``np`` or ``nC``."""
-    found = []
+    found: list[Token] = []
     while name:
         if name in symbols or name in _CONSTANTS:
             return [*found, Token("SYMBOL", name)]
@@ -144,9 +144,12 @@ def _tokens(text: str, symbols: Collection[str]) -> Iterator[Token]:
             raise _error(text, place, f"This {token} closes no bracket of its kind.")
         elif token.type == "NUMBER" and (letter := known & set(token.value) & {"e", "E"}):
             raise _error(text, place, f"Write * before the symbol {letter.pop()}, or use 10^k.")
-        elif token.type == "NUMBER" and previous in ("SYMBOL", "_CLOSE", "_BANG"):
-            if _POWER_NEXT.match(text, token.end_pos or 0):  # as in C(n, k) 2^k
-                yield token.update("TIMES", "*")
+        elif (
+            token.type == "NUMBER"
+            and previous in ("SYMBOL", "_CLOSE", "_BANG")
+            and _POWER_NEXT.match(text, token.end_pos or 0)  # as in C(n, k) 2^k
+        ):
+            yield token.update("TIMES", "*")
         previous = "" if token in _KEYWORDS else token.type
         if token.type != "SYMBOL":
             yield token

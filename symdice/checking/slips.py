@@ -32,6 +32,14 @@ class Sample(NamedTuple):
         return bool(self.claimed != self.actual)
 
 
+class _Valued(NamedTuple):
+    """A sample at which the claim has a value."""
+
+    point: Point
+    claimed: Value
+    actual: Value
+
+
 def _fits(formula: Expr, samples: list[Sample], move: Callable[[Point], Point] = dict) -> bool:
     """Tell whether a formula is right at every sample where it has a value, and at enough."""
     right = 0
@@ -77,9 +85,9 @@ def _constant(values: list[Value], is_numeric: bool) -> Value | None:
     return values[0] if len(values) >= _ENOUGH else None
 
 
-def _offsets(samples: list[Sample], integers: list[Symbol], is_numeric: bool) -> Iterator[str]:
+def _offsets(samples: list[_Valued], integers: list[Symbol], is_numeric: bool) -> Iterator[str]:
     for unit in [S.One, *integers]:
-        usable = [s for s in samples if value_at(unit, s.point) or s.is_wrong]
+        usable = [s for s in samples if value_at(unit, s.point) or s.claimed != s.actual]
         with suppress(ZeroDivisionError, TypeError):
             gaps = [Fraction(s.claimed - s.actual) / value_at(unit, s.point) for s in usable]
             gap = _constant(gaps, is_numeric)
@@ -89,7 +97,7 @@ def _offsets(samples: list[Sample], integers: list[Symbol], is_numeric: bool) ->
 
 
 def _factors(
-    samples: list[Sample], integers: list[Symbol], variable: Symbol | None, is_numeric: bool
+    samples: list[_Valued], integers: list[Symbol], variable: Symbol | None, is_numeric: bool
 ) -> Iterator[str]:
     if any((s.claimed == 0) != (s.actual == 0) for s in samples):
         return
@@ -125,15 +133,30 @@ def _is_bernoulli_number(node: Basic) -> bool:
     return isinstance(node, bernoulli) and len(node.args) == 1
 
 
-def _of_a_decimal(claim: Claim, sample: Sample) -> Iterator[str]:
-    if isinstance(sample.actual, Basic) or not sample.actual:
+def _other_quantities(quantity: str, samples: list[_Valued], slack: Fraction) -> Iterator[str]:
+    if quantity == "probability" and all(abs(s.claimed + s.actual - 1) <= slack for s in samples):
+        yield "It looks like the complement: the chance that the event does not happen."
+    if quantity == "variance" and all(
+        (s.claimed - slack) ** 2 <= s.actual <= (s.claimed + slack) ** 2 for s in samples
+    ):
+        yield "It looks like the standard deviation, whose square is the variance."
+
+
+def _of_digits(claim: Claim, samples: list[_Valued], is_numeric: bool) -> Iterator[str]:
+    """Yield slips in rounding, which would otherwise pass for a small constant or term."""
+    first = samples[0]
+    if is_numeric and 0 < abs(first.actual) - abs(first.claimed) < 2 * claim.tolerance:
+        yield "It looks cut off, where it should be rounded."
+    close = (abs(s.claimed - s.actual) <= abs(s.actual) / 100 for s in samples)
+    if claim.has_decimals and all(close):
+        yield "It is close. Decimals inside a formula are read exactly, so write them as fractions."
+
+
+def _to_the_digits(claim: Claim, sample: _Valued) -> Iterator[str]:
+    if isinstance(sample.actual, Basic):
         return
     scale = 100 if claim.decimal.endswith("%") else 1
-    unit = 2 * claim.tolerance
-    units = round(abs(sample.actual) / unit)
-    if 0 < abs(sample.actual) - abs(sample.claimed) < unit:
-        yield "It looks cut off, where it should be rounded."
-    if units:
+    if units := round(abs(sample.actual) / (2 * claim.tolerance)):
         right = decimal(sample.actual * scale, min(len(plain(units, full=True)), 60))
         yield f"To the digits given, the value is {right}{'%' * (scale > 1)}."
 
@@ -142,17 +165,13 @@ def slips(claim: Claim, truth: Truth, samples: list[Sample]) -> Iterator[str]:
     """Yield descriptions that fit all the samples, the most telling first."""
     quantity, symbols, integers = truth.quantity, truth.domain.symbols, truth.domain.integers
     samples = [sample._replace(point=truth.with_variable(sample.point)) for sample in samples]
-    valued = [sample for sample in samples if sample.claimed is not None]
+    valued = [_Valued(s.point, s.claimed, s.actual) for s in samples if s.claimed is not None]
     enough = len(valued) >= (_ENOUGH if symbols else 1)
-    slack = claim.tolerance
-    if enough and quantity == "probability":
-        if all(abs(s.claimed + s.actual - 1) <= slack for s in valued):
-            yield "It looks like the complement: the chance that the event does not happen."
-    if enough and quantity == "variance":
-        if all((s.claimed - slack) ** 2 <= s.actual <= (s.claimed + slack) ** 2 for s in valued):
-            yield "It looks like the standard deviation, whose square is the variance."
     if enough:
-        yield from _offsets(valued, integers, is_numeric=not symbols)
+        yield from _other_quantities(quantity, valued, claim.tolerance)
+        yield from _of_digits(claim, valued, is_numeric=not symbols)
+        if symbols or not claim.decimal:  # any decimal is off by some small constant
+            yield from _offsets(valued, integers, is_numeric=not symbols)
         yield from _factors(valued, integers, truth.variable, is_numeric=not symbols)
     if not claim.decimal:
         yield from _edges(samples, truth.domain)
@@ -161,6 +180,4 @@ def slips(claim: Claim, truth: Truth, samples: list[Sample]) -> Iterator[str]:
     yield from _shifts(claim.expr, samples, integers)
     yield from _conventions(claim.expr, samples)
     if claim.decimal and not symbols:
-        yield from _of_a_decimal(claim, valued[0])
-    if claim.has_decimals and all(abs(s.claimed - s.actual) <= abs(s.actual) / 100 for s in valued):
-        yield "It is close. Decimals inside a formula are read exactly, so write them as fractions."
+        yield from _to_the_digits(claim, valued[0])

@@ -51,7 +51,9 @@ class Scale(NamedTuple):
     def at(self, v: Symbol) -> Expr:
         roots = [e.exp.q for e in self.base.atoms(Pow) if e.exp.is_Rational]
         root = lcm(*roots) if self.base.is_number else 1  # 6**(-v/6), not (6**(5/6)/6)**v
-        exponential = (self.base**root) ** (v / root)
+        base = self.base**root
+        inverted = root > 1 and base.is_Rational and base.p == 1
+        exponential = (1 / base) ** (-v / root) if inverted else base ** (v / root)
         return v ** (self.tower * v + self.power) * exponential * log(v) ** self.logs
 
 

@@ -92,6 +92,7 @@ def sum_over(term: Term, low: Expr, high: Expr, region: Region) -> Expr:
     """Return the sum of ``term(k, region)`` over low <= k <= high; 0 if there are no such k.
 
     >>> from sympy.abc import s
+    >>> from symdice.formulas.linear import nonnegative
     >>> def total(region):
     ...     return sum_over(lambda k, inner: inner.min(k, 3), S.One, s, region)
     >>> by_cases(total, Region([nonnegative(s - 3)]))

@@ -261,6 +261,10 @@ class Keep(PoolRule):
         if (numbered := self._numbered(region)) is not self:
             return numbered.chance(low, high, region)
         if self.number.is_Integer:
+            # From four dice on, a sum over the lowest die is far shorter than the cases of a sort.
+            if self.number > 3 and self._drops_one and self.kinds[0].die.listed is None:
+                with suppress(NoClosedForm):
+                    return self._without_one(low, high, region)
             return super()._chance(low, high, region)
         if (stop - start).is_Integer:
             return by_lookup(self.outcomes(region), low, high, region)
@@ -284,9 +288,13 @@ class Keep(PoolRule):
             chance = fewer_fail(*kinds[0], few, region)
         return chance if from_top else 1 - chance
 
+    @property
+    def _drops_one(self) -> bool:
+        return len(self.kinds) == 1 and self.method == "drop" and set(self.amounts) == {0, 1}
+
     def _without_one(self, low: Expr, high: Expr, region: Region) -> Expr:
         """Return a chance for equal dice without the lowest or the highest."""
-        if len(self.kinds) > 1 or self.method != "drop" or set(self.amounts) != {0, 1}:
+        if not self._drops_one:
             raise NoClosedForm
         if (faces := self.kinds[0].die.fair(region)) is None:
             listed = list(self.kinds[0].die.outcomes(region).items())

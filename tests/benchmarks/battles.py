@@ -89,7 +89,9 @@ def row(name, case, *arguments, runs=RUNS):
 
 def main():
     print("| Battle | Time | Peak memory | Compared |\n|---|---|---|---|")
-    plain, slow, text = row("15 ships, memoised `Fraction` recursion", by_recursion, FIFTEEN, runs=1)
+    plain, slow, text = row(
+        "15 ships, memoised `Fraction` recursion", by_recursion, FIFTEEN, runs=1
+    )
     print(text, "|")
     exact, fast, text = row("15 ships, exact", by_symdice, FIFTEEN, True)
     assert exact == plain
@@ -100,7 +102,9 @@ def main():
     error = max(abs(a.p / a.q - b) for a, b in zip(exact, floats, strict=True))
     assert error < 1e-12
     print(text, f"{slow / fast:.0f} times as fast, and within {error:.0e} |")
-    formulas, _, text = row("6 fighters at p and a war sun against 4 dreadnoughts", symbolic, runs=2)
+    formulas, _, text = row(
+        "6 fighters at p and a war sun against 4 dreadnoughts", symbolic, runs=2
+    )
     numbers, _ = by_symdice(("6 fighters, war sun", "4 dreadnoughts"), True)
     assert tuple(formula.subs("p", Rational(1, 5)) for formula in formulas) == numbers
     print(text, "equal to the numeric battle at p = 1/5 |")

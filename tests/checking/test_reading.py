@@ -113,9 +113,36 @@ def test_huge_claims_are_refused(text):
 
 
 def test_random_text_gives_a_formula_or_a_dice_error():
-    pieces = (
-        "n s 2 0.5 + - * / ^ ! ( ) ( ) , C( Sum( (j,1,n) j | < = and oo True % ² Piecewise(".split()
-    )
+    pieces = [
+        "n",
+        "s",
+        "2",
+        "0.5",
+        "+",
+        "-",
+        "*",
+        "/",
+        "^",
+        "!",
+        "(",
+        ")",
+        "(",
+        ")",
+        ",",
+        "C(",
+        "Sum(",
+        "(j,1,n)",
+        "j",
+        "|",
+        "<",
+        "=",
+        "and",
+        "oo",
+        "True",
+        "%",
+        "²",
+        "Piecewise(",
+    ]
     random_source, read = random.Random(4), 0
     for _ in range(3000):
         text = "".join(random_source.choices(pieces, k=random_source.randint(1, 6)))
