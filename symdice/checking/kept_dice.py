@@ -232,8 +232,8 @@ def _variance_without_one(n: Expr, s: Expr, lowest: bool, taken: Iterable[Symbol
     reason += (
         "The score is the total T less the lowest die L, so its variance is Var T + Var L - "
         f"2 Cov(T, L). L >= {k} has chance {plain(((s + 1 - k) / s) ** n)}, and T then has the "
-        f"mean {plain(n * (k + s) / 2)}. Sum these tails for E[L], with weights 2{k} - 1 for E[L^2], "
-        "and with that mean for E[TL]."
+        f"mean {plain(n * (k + s) / 2)}. Sum these tails for E[L], with weights 2{k} - 1 for "
+        "E[L^2], and with that mean for E[TL]."
     )
     reversed_reason = f"Count from the top face down, with {j} = {plain(s + 1 - k)}."
     return [Line(reason, variance(k, k)), Line(reversed_reason, variance(j, s + 1 - j))]
@@ -259,8 +259,8 @@ def _variance_by_shortfalls(recipe: Keep, s: Expr, taken: Iterable[Symbol]) -> L
     turned = recipe.method == "keep_lowest" or (recipe.method == "drop" and recipe.amounts[0] != 0)
     reason = _TURNED * turned + (
         f"The {plain(k)} highest dice total {plain(k * s)} - D, where D adds {plain(k - i)} for "
-        f"each level {t} that only {i} < {plain(k)} dice reach. D^2 has the square of each level and "
-        f"twice the product of each pair {t} < {r}, where {j} of the {i} dice reach {r}."
+        f"each level {t} that only {i} < {plain(k)} dice reach. D^2 has the square of each "
+        f"level and twice the product of each pair {t} < {r}, where {j} of the {i} dice reach {r}."
     )
     if recipe.method == "drop":
         given = i * (s + t) / 2 + (n - i) * t / 2

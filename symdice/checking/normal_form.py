@@ -7,6 +7,7 @@ zero as a function of the names is zero; the converse is not needed.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from math import comb
 
 from sympy import (

@@ -218,7 +218,7 @@ def _condition(part: Any) -> Basic:
     return part
 
 
-def _applied(function: type, *arguments: Any) -> Expr:
+def _applied(function: Any, *arguments: Any) -> Expr:
     """Build a node as written, but work it out if it is a plain number."""
     node = raw(function, *map(_formula, arguments))
     if not all(argument.is_Rational for argument in arguments):
