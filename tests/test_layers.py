@@ -1,0 +1,68 @@
+"""The package keeps to the layers in docs/architecture.md."""
+
+import ast
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import symdice
+
+ROOT = Path(symdice.__file__).parent
+PAGE = (Path(__file__).parent.parent / "docs" / "architecture.md").read_text()
+ROWS = re.findall(r"^\| (`.+?) \|", PAGE.split("## Layers")[1].split("\n## ")[0], re.MULTILINE)
+DEPTH = {name: depth for depth, row in enumerate(ROWS) for name in re.findall(r"`(\w+)", row)}
+MODULES = [path for path in ROOT.rglob("*.py") if path.parent != ROOT or path.stem[0] != "_"]
+
+
+def part_of(path):
+    return path.relative_to(ROOT).parts[0].removesuffix(".py")
+
+
+def imports(path):
+    """Yield the dotted names that a module imports at run time, inside functions too."""
+    pending = [ast.parse(path.read_text())]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+            pending.extend(ast.iter_child_nodes(node))
+
+
+def test_every_part_has_a_layer():
+    assert {part_of(path) for path in MODULES} == set(DEPTH)
+
+
+def test_nothing_imports_from_above():
+    upward = [
+        (path.name, name)
+        for path in MODULES
+        for name in imports(path)
+        if name.startswith("symdice.") and name != "symdice.__version__"
+        if DEPTH.get(name.split(".")[1], -1) < DEPTH[part_of(path)]
+    ]
+    assert upward == []
+
+
+def test_only_kernels_import_flint():
+    users = {part_of(p) for p in MODULES if any(n.startswith("flint") for n in imports(p))}
+    assert users == {"kernels"}
+
+
+def test_no_module_shares_a_name_with_an_export():
+    assert {path.stem for path in ROOT.rglob("*")}.isdisjoint(symdice.__all__)
+
+
+def test_the_oracle_imports_nothing_from_symdice():
+    tests = Path(__file__).parent
+    for oracle in (tests / "oracle.py", tests / "games" / "oracle.py"):
+        assert not any(name.startswith(("symdice", "sympy")) for name in imports(oracle))
+
+
+def test_importing_leaves_the_heavy_parts_for_later():
+    code = "import sys, symdice; print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert {"lark", "matplotlib", "tqdm", "symdice.checking"}.isdisjoint(done.stdout.split())
