@@ -131,8 +131,8 @@ class Comparison:
         for t in {low - 1, low, high, high + 1}:
             with self.asking(f"{question}.pmf({t})"):
                 self.expect(f"{question}.pmf({t})", die.pmf(t), truth.pmf(t), truth.lost)
-        # Where a function hides the lowest outcome, a table needs both ends.
-        if min(truth.chances) >= 0 and ".map(" not in self.text:
+        # A table needs both ends where a function hides the lowest outcome, or there may be none.
+        if truth.pmf(min(truth.chances)) > 1000 * MOST_LOST and ".map(" not in self.text:
             with self.asking(f"{question}.pmf(upto={high})"):
                 table = die.pmf(upto=high)
                 for t in {*table, *(t for t in truth.chances if t <= high)}:
@@ -169,6 +169,12 @@ class Comparison:
             with self.asking(form):
                 value = with_symdice(form, X=X).xreplace({SYMBOLS["x"]: S(z)}).doit()
                 self.expect(f"{form}.subs(x, {z})", value, truth.expected(z.__pow__), truth.lost)
+        if truth.pmf(least := min(truth.chances)) > 1000 * MOST_LOST:
+            with self.asking("X.quantile(0)"):
+                self.expect("X.quantile(0)", X.quantile(0), least)
+        if truth.pmf(most := max(truth.chances)) > 1000 * MOST_LOST:
+            with self.asking("X.quantile(1)"):
+                self.expect("X.quantile(1)", X.quantile(1), most)
         exactly = oracle.P(truth <= self.rng.choice(list(truth.chances)))
         for q in {Fraction(1, 2), Fraction(9, 10), Fraction(1, 7) if truth.lost else exactly}:
             with self.asking(f"X.quantile({q!r})"):

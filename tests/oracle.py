@@ -250,13 +250,15 @@ def _longest(groups):
 class Pool:
     """Each die is a table from the tuple of faces that it adds to the pool to their chance."""
 
-    def __init__(self, dice):
-        self.dice = dice
+    def __init__(self, dice, unrolled=()):
+        self.dice, self.unrolled = dice, list(unrolled)
 
     def __add__(self, other):
-        return Pool(self.dice + other.dice)
+        return Pool(self.dice + other.dice, self.unrolled + other.unrolled)
 
     def explode(self):
+        if any(len(chances) == 1 for chances in self.unrolled):
+            raise Invalid("it would never stop, though there are none of it")
         dice = []
         for chances in self.dice:
             die = Die.of({faces[0]: chance for faces, chance in chances.items()})
@@ -319,6 +321,11 @@ def _gap(numbered):
     return numbered[1] - numbered[0]
 
 
+def _alone(die):
+    return {(face,): chance for face, chance in die.chances.items()}
+
+
 def pool(count_or_dice, die=None):
     dice = count_or_dice if die is None else [die] * natural(count_or_dice)
-    return Pool([{(face,): chance for face, chance in one.chances.items()} for one in dice])
+    kinds = dice if die is None else [die]
+    return Pool([_alone(one) for one in dice], [_alone(one) for one in kinds if not dice])

@@ -44,6 +44,24 @@ def test_symbolic_rolls():
     assert tally["formulas"] >= tally["formulas asked"] / 2
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "pool(0, d(3).explode()).map(sum, given=lambda r: sum(r) % 2 == 0)",
+        "pool(0, d(1)).explode().distinct()",
+        "pool(1, Die({-3: 4, 6: 1, 1: 2})).explode().drop_lowest()",
+        "d(3).explode().between(6, 2) * -d(3).explode()",
+        "pool([d(5).explode() + 7, -d(4).explode()]).nth_highest(1)",
+        "pool([d(4).explode(), d(5).explode(), d(3)]).keep_highest(2)",
+        "pool([d(4).explode(), d(5), d(3)]).keep_lowest(2)",
+        "pool([-d(4).explode(), d(5), -d(3)]).keep_highest(2)",
+        "8 - d(3).explode() // 3",
+    ],
+)
+def test_rolls_that_once_disagreed(text):
+    assert compare(text).tally["answered"]
+
+
 def test_the_oracle_knows_published_values():
     assert with_oracle("pool(4, d(6)).drop_lowest().mean()") == Fraction(15869, 1296)
     assert with_oracle("(d(4) @ d(6)).variance()") == Fraction(1085, 48)

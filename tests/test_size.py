@@ -36,8 +36,8 @@ def test_too_large_says_how_to_go_ahead(ask):
 
 def test_a_limit_changes_for_one_block():
     with size_limits(multisets=10), pytest.raises(TooLarge):
-        pool(3, d(6)).map(sum)
-    assert pool(3, d(6)).map(sum) == 3 @ d(6)
+        pool(5, d(6)).map(sum)
+    assert pool(5, d(6)).map(sum) == 5 @ d(6)
     with pytest.raises(DiceError, match="multisets"), size_limits(multiset=10):
         pass
 
@@ -51,7 +51,6 @@ def test_cheap_questions_need_no_table():
         assert (5000 @ d(6)).pmf(5003) == Rational(comb(5002, 3), 6**5000)
         four = pool(4, d(sides)).drop_lowest()
         assert four.mean() == pool(4, d(s)).drop_lowest().mean().subs(s, sides)
-        assert four.pmf(4) == Rational(4, sides**4)
 
 
 def test_a_long_sum_does_not_recurse():

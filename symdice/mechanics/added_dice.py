@@ -120,9 +120,8 @@ class AddedDice(Recipe):
             )
             return S.Zero, high - low + 1 if self.endless else most
         if self.rule.method == "drop" and self.endless:
-            return S.Zero if region.le(0, low) else -INFINITY, S.Zero if region.le(
-                high, 0
-            ) else INFINITY
+            least = S.Zero if region.le(0, low) else -INFINITY
+            return least, S.Zero if region.le(high, 0) else INFINITY
         many = [
             Group(
                 g.count * (g.times + 1)
@@ -132,7 +131,7 @@ class AddedDice(Recipe):
             )
             for g in self.rule.groups
         ]
-        (a, b), (c, d) = self.rule.on(many).bounds(region), self.rule.bounds(region)
+        (a, b), (c, d) = (rule.loose_bounds(region) for rule in (self.rule.on(many), self.rule))
         return region.min(a, c), region.max(b, d)
 
     def _others(self, index: int, *groups: Group) -> Recipe:

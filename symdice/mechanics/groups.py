@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, reduce
 from random import Random
-from typing import Any
+from typing import Any, Self
 
 from sympy import Expr, Integer, S
 
@@ -141,7 +141,7 @@ class PoolRule(Recipe):
     def __repr__(self) -> str:
         return f"{written_pool(self.groups)}.{self.call()}"
 
-    def on(self, groups: Sequence[Group]) -> PoolRule:
+    def on(self, groups: Sequence[Group]) -> Self:
         """Return the same rule on other dice."""
         return replace(self, groups=tuple(groups))
 
@@ -166,9 +166,7 @@ class PoolRule(Recipe):
     @cached_property
     def number(self) -> Expr:
         """How many dice are rolled at first."""
-        return (
-            sum((g.count for g in self.groups), S.Zero)  # Add would import half of SymPy
-        )
+        return sum((g.count for g in self.groups), S.Zero)  # Add would import half of SymPy
 
     def face_bounds(self, region: Region) -> Bounds:
         ends = [g.shown.bounds(region) for g in self.groups if g.count != 0] or [(S.Zero, S.Zero)]

@@ -110,16 +110,32 @@ class Keep(PoolRule):
         amounts = (Integer(rank(a, range(1, self.number + 1), region)) for a in self.amounts)
         return Keep(self.groups, self.method, tuple(amounts))
 
-    def bounds(self, region: Region) -> Bounds:
+    def loose_bounds(self, region: Region) -> Bounds:
+        """Return bounds from the number of dice kept, whichever kinds they are of."""
         start, stop = self.ranks(self.number, region)
         if region.le(stop, start):
             return S.Zero, S.Zero
         low, high = (times(expand(stop - start), end) for end in self.face_bounds(region))
         return low, high
 
+    def bounds(self, region: Region) -> Bounds:
+        if len(self.kinds) < 2 or not self.concrete:
+            return self.loose_bounds(region)
+        ends = zip(*(g.die.bounds(region) for g in self.kinds), strict=True)
+        low, high = (self._when_all_show(faces, *self.ranks(self.number, region)) for faces in ends)
+        return low, high
+
+    def _when_all_show(self, faces: Sequence[Expr], start: Expr, stop: Expr) -> Expr:
+        """Return the total of those ranks when all the dice of each kind show one face."""
+        total, below = S.Zero, S.Zero
+        for face, count in sorted(zip(faces, (g.count for g in self.kinds), strict=True)):
+            total += times(max(min(below + count, stop) - max(below, start), S.Zero), face)
+            below += count
+        return total
+
     @property
     def tight(self) -> bool:
-        return len(self.kinds) == 1 and self.kinds[0].die.tight
+        return (len(self.kinds) == 1 or self.concrete) and all(g.die.tight for g in self.kinds)
 
     @property
     def has_pmf(self) -> bool:
@@ -129,9 +145,15 @@ class Keep(PoolRule):
 
     def _table(self) -> Counts:
         start, stop = self.ranks(self.number.p, Region())
-        if stop <= start and not all(g.die.finite for g in self.kinds):
+        if all(g.die.finite for g in self.kinds):
+            return super()._table()
+        if stop <= start:
             return {0: 1}
-        return super()._table()
+        # The endless ends of the dice are always dropped, so they can be cut off.
+        low, high = self.face_bounds(Region())
+        if is_infinite(low) and not is_infinite(high):
+            return {-v: ways for v, ways in reversed(self._mirrored().table().items())}
+        return self._capped(int(self.bounds(Region())[1]))
 
     def kernel(self, groups: Groups) -> Counts:
         start, stop = self.ranks(self.number.p, Region())
@@ -139,10 +161,10 @@ class Keep(PoolRule):
 
     def _capped(self, cap: int) -> Counts:
         start, stop = self.ranks(self.number.p, Region())
-        least = int(self.face_bounds(Region())[0])
-        lump = max(
-            cap - (stop - start - 1) * least, least
-        )  # one kept die this high reaches the cap
+        if is_infinite(lowest := self.face_bounds(Region())[0]):
+            raise NoClosedForm
+        # One kept die this high reaches the cap.
+        lump = max(cap - (stop - start - 1) * int(lowest), int(lowest))
         return mixtures.capped(
             self.kernel([(g.die.capped(lump), g.count.p) for g in self.kinds]), cap
         )
@@ -205,9 +227,8 @@ class Keep(PoolRule):
             return super().rolled_moments(order)
         if is_infinite(low):
             return [(-1) ** r * m for r, m in enumerate(self._mirrored().rolled_moments(order))]
-        return [S.One, self.bounds(Region())[0] + self._kept_tails(int(low) + 1).total()][
-            : order + 1
-        ]
+        start, stop = self.ranks(self.number, Region())
+        return [S.One, (stop - start) * low + self._kept_tails(int(low) + 1).total()][: order + 1]
 
     # The symbolic route
 

@@ -33,7 +33,7 @@ def _rolls(groups: Sequence[Group]) -> Iterator[tuple[tuple[int, ...], Ways]]:
 
 
 def _is_listable(groups: Sequence[Group]) -> bool:
-    return all(g.concrete and g.adds is None and g.die.finite for g in groups)
+    return all(g.count == 0 or (g.concrete and g.adds is None and g.die.finite) for g in groups)
 
 
 @record

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from sympy import Expr, Integer, S, Symbol, ceiling, default_sort_key, expand
 
@@ -15,7 +15,7 @@ from symdice.formulas.piecewise import by_cases
 from symdice.formulas.region import INFINITY, OutOfSteps, Outside, Region, cases, is_infinite
 from symdice.kernels.counts import Counts, is_numeric
 from symdice.kernels.lowest_terms import probabilities
-from symdice.limits import require, require_table
+from symdice.limits import cheaply, require, require_table
 from symdice.mechanics.domains import domain
 from symdice.mechanics.recipe import Chances, Recipe, Unbounded, polynomial
 from symdice.mechanics.selections import rounded
@@ -151,6 +151,10 @@ def pmf(recipe: Recipe, first: int | None = None, last: int | None = None) -> Ch
         least, most = extent(recipe)
         low = least if first is None else max(least, Integer(first))
         high = most if last is None else min(most, Integer(last))
+        if (is_infinite(low) or is_infinite(high)) and recipe.concrete and not recipe.tight:
+            with cheaply(), suppress(TooLarge):  # the bounds may be loose, and the series is not
+                least, most = Recipe.bounds(recipe, Region())
+                low, high = max(low, least), min(high, most)
         if is_infinite(low) or is_infinite(high):
             if not recipe.concrete:
                 raise NoClosedForm
@@ -198,9 +202,7 @@ def quantile(recipe: Recipe, level: Expr) -> Expr:
             raise NoClosedForm
         low, high = recipe.bounds(region)
         if level in (0, 1):
-            if not recipe.tight:
-                low, high = Recipe.bounds(recipe, region) if not recipe.finite else _ends(recipe)
-            return high if level == 1 else low
+            return (low, high)[int(level)] if recipe.tight else _end(recipe, level == 1)
         if recipe.listed is not None:
             running = S.Zero
             return Integer(
@@ -213,8 +215,20 @@ def quantile(recipe: Recipe, level: Expr) -> Expr:
     return answer(recipe, "a quantile", formula, level)
 
 
-def _ends(recipe: Recipe) -> tuple[Expr, Expr]:
-    return Integer(min(recipe.table())), Integer(max(recipe.table()))
+def _end(recipe: Recipe, top: bool) -> Expr:
+    """Return the greatest or least outcome, which may be well inside the recipe's bounds."""
+    if recipe.finite:
+        return Integer((max if top else min)(recipe.table()))
+    low, high = recipe.bounds(Region())
+    if is_infinite(high if top else low):
+        end = recipe.series().high if top else recipe.series().low
+        return (high if top else low) if end is None else Integer(end)
+
+    def reached(t: int) -> bool:
+        chance = recipe.chance(-INFINITY, Integer(t), Region())
+        return chance == 1 if top else chance != 0
+
+    return _bisected(reached, low, high)
 
 
 def _bisected(reached: Callable[[int], bool], least: Expr, most: Expr) -> Expr:

@@ -115,9 +115,8 @@ class Recipe(Part):
             low, high = self._own_series.low, self._own_series.high
         except NoClosedForm:
             return -INFINITY, INFINITY
-        return -INFINITY if low is None else Integer(low), INFINITY if high is None else Integer(
-            high
-        )
+        least = -INFINITY if low is None else Integer(low)
+        return least, INFINITY if high is None else Integer(high)
 
     @property
     def tight(self) -> bool:
