@@ -169,7 +169,7 @@ def _verdict(lines: list[_Line]) -> Verdict:
         lines=tuple(line.status for line in lines),
         points=tuple(_by_name(sample.point) for sample in line.search.samples.values()),
         _subject=line.truth.title,
-        _claims=tuple(line.claim.decimal or line.claim.expr for line in lines),
+        _claims=tuple(line.claim.shown for line in lines),
         _domain=line.truth.domain.condition,
     )
 

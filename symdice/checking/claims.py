@@ -26,12 +26,17 @@ _DECIMAL = re.compile(
 
 
 class Claim(NamedTuple):
-    """A formula in plain symbols, as it was written."""
+    """A formula in plain symbols, with nothing cancelled."""
 
     expr: Expr
     decimal: str = ""  # the digits, if the whole claim is a decimal or a percentage
     tolerance: Fraction = Fraction(0)
     has_decimals: bool = False
+    written: Expr | None = None  # with the user's own indices, to show
+
+    @property
+    def shown(self) -> str | Expr:
+        return self.decimal or (self.expr if self.written is None else self.written)
 
 
 def plainly(expr: Basic) -> Basic:
@@ -79,24 +84,27 @@ def _checked(expr: Basic, names: Collection[str], what: str) -> Basic:
     return plainly(expr)
 
 
+def _from_formula(written: Expr, names: Collection[str], has_decimals: bool) -> Claim:
+    return Claim(_checked(written, names, "The claim"), has_decimals=has_decimals, written=written)
+
+
 def read_claim(claim: object, names: Collection[str]) -> Claim:
     """Read one line of a claim, in the symbols with these names.
 
-    >>> read_claim("12.5%", [])
-    Claim(expr=1/8, decimal='12.5%', tolerance=Fraction(1, 2000), has_decimals=False)
+    >>> read_claim("12.5%", [])[:3]
+    (1/8, '12.5%', Fraction(1, 2000))
     """
     if isinstance(claim, str):
         found = _DECIMAL.fullmatch(claim.strip()) if len(claim) < 10_000 else None
         if found and (found[2] or "." in found[1] or "e-" in found[1].lower()):
             return _from_decimal(Decimal(found[1].replace("−", "-")), bool(found[2]))
-        expr = _checked(read_formula(claim, names), names, "The claim")
-        return Claim(expr, has_decimals=bool(re.search(r"\.[0-9]", claim)))
+        return _from_formula(read_formula(claim, names), names, bool(re.search(r"\.[0-9]", claim)))
     if isinstance(claim, Decimal) and claim.is_finite() and claim != claim.to_integral():
         return _from_decimal(claim)
     if isinstance(claim, numbers.Real | Float) and not isinstance(claim, numbers.Rational):
         return _from_float(claim)
     if isinstance(claim, Expr) and not claim.is_Matrix:
-        return Claim(_checked(claim, names, "The claim"), has_decimals=claim.has(Float))
+        return _from_formula(claim, names, claim.has(Float))
     if isinstance(claim, bool) or not isinstance(claim, numbers.Rational | Decimal):
         raise DiceError(
             "A claim must be a number, a SymPy expression, text or a list of these, "

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 from sympy import Basic, Expr, S
 
-from symdice.display.tables import Formula, Sheet, condition_text
+from symdice.display.tables import Formula, Sheet
 from symdice.display.text import plain
 
 Status: TypeAlias = Literal["proved", "refuted", "consistent"]
@@ -72,7 +72,7 @@ class Verdict(Shown):
             else:
                 formulas.append(Formula(f"Line {number}, {status}", claim))
         if len(self.lines) > 1 and self._domain != S.true:
-            formulas.append(Formula("Domain", condition_text(self._domain)))
+            formulas.append(Formula("Domain", self._domain))
         if self.status == "refuted":
             if len(self.lines) > 1:
                 formulas.append(Formula("First wrong line", str(self.line)))

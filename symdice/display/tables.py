@@ -126,7 +126,9 @@ class Sheet:
         if self.rows:
             parts.append(self._html_table())
         if self.formulas:
-            parts.append(f"<table>{''.join(map(_html_formula, self.formulas))}</table>")
+            wide = any(_is_typeset(f.value) or _is_typeset(f.condition) for f in self.formulas)
+            rows = "".join(_html_formula(formula, wide) for formula in self.formulas)
+            parts.append(f"<table{_WIDE * wide}>{rows}</table>")
         parts += [f"<p><small>{escape(note)}</small></p>" for note in self.notes]
         return "<div>" + "\n".join(parts) + "</div>"
 
@@ -146,10 +148,15 @@ class Sheet:
             for row, bar in zip(self.rows, bars or [""] * len(self.rows), strict=True)
         )
         head = f"<thead>{head}</thead>" if self.headings else ""
-        return f"<table>{head}<tbody>\n{body}\n</tbody></table>"
+        wide = any(_is_typeset(cell) for row in self.rows for cell in row)
+        return f"<table{_WIDE * wide}>{head}<tbody>\n{body}\n</tbody></table>"
 
 
 _LEFT = ' align="left" style="text-align:left"'
+# MathJax breaks lines to fit a cell, and a table that shrinks to fit has no width at that time.
+_WIDE = ' style="width:100%;table-layout:auto"'
+_LABEL = ' align="left" style="text-align:left;white-space:nowrap"'
+_REST = ' align="left" style="text-align:left;width:100%"'
 _BAR_STYLE = ' style="color:#4c78a8;white-space:nowrap"'
 
 
@@ -183,17 +190,20 @@ def _text_cell(cell: Any) -> str:
     return cell if isinstance(cell, str) else plain(cell)
 
 
+def _is_typeset(cell: Any) -> bool:
+    return isinstance(cell, Basic) and not cell.is_Number and cell is not S.true
+
+
 def _html_cell(cell: Any) -> str:
-    if isinstance(cell, Basic) and not cell.is_Number:
-        return typeset(cell)
-    return escape(_text_cell(cell))
+    return typeset(cell) if _is_typeset(cell) else escape(_text_cell(cell))
 
 
-def _html_formula(formula: Formula) -> str:
+def _html_formula(formula: Formula, wide: bool) -> str:
     text = _html_cell(formula.value) + escape(_beside(formula, True))
     if formula.condition not in (S.true, True):
         text += f" &emsp;for&nbsp;{typeset(formula.condition)}"
-    return f"<tr><th{_LEFT}>{escape(formula.label)}</th><td{_LEFT}>{text}</td></tr>"
+    label = escape(formula.label)
+    return f"<tr><th{_LABEL}>{label}</th><td{_REST if wide else _LEFT}>{text}</td></tr>"
 
 
 def _beside(formula: Formula, unicode: bool) -> str:
