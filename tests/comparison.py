@@ -169,12 +169,13 @@ class Comparison:
             with self.asking(form):
                 value = with_symdice(form, X=X).xreplace({SYMBOLS["x"]: S(z)}).doit()
                 self.expect(f"{form}.subs(x, {z})", value, truth.expected(z.__pow__), truth.lost)
-        if truth.pmf(least := min(truth.chances)) > 1000 * MOST_LOST:
-            with self.asking("X.quantile(0)"):
-                self.expect("X.quantile(0)", X.quantile(0), least)
-        if truth.pmf(most := max(truth.chances)) > 1000 * MOST_LOST:
-            with self.asking("X.quantile(1)"):
-                self.expect("X.quantile(1)", X.quantile(1), most)
+        for level, end, beyond in ((0, min, "P(X < {})"), (1, max, "P(X > {})")):
+            with self.asking(question := f"X.quantile({level})"):
+                found, seen = X.quantile(level), end(truth.chances)
+                # The oracle's cut-off can hide the true end, but then some chance lies beyond.
+                hidden = truth.lost and end(found, seen) == found != seen
+                if not (hidden and with_symdice(beyond.format(seen), X=X) != 0):
+                    self.expect(question, found, seen)
         exactly = oracle.P(truth <= self.rng.choice(list(truth.chances)))
         for q in {Fraction(1, 2), Fraction(9, 10), Fraction(1, 7) if truth.lost else exactly}:
             with self.asking(f"X.quantile({q!r})"):
