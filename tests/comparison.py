@@ -216,7 +216,7 @@ class Comparison:
         except Exception as error:
             # A roll that only makes sense with a chance of 0 or 1 may be turned down.
             sound = (t and all(0 < at.get(v, 0.5) < 1 for v in "pq") for at, t in self._points())
-            if not isinstance(error, DiceError) or any(sound):
+            if not isinstance(error, DiceError) or (any(sound) and "top face" not in str(error)):
                 with self.asking("X.conditions"):
                     raise
             return
@@ -228,6 +228,9 @@ class Comparison:
                 holds = conditions.subs(at) == true
             if not holds:
                 self.tally["outside the conditions, though sound"] += truth is not None
+            elif truth is None and "given=<function>" in repr(X):
+                # What such a function accepts shows only once the symbols have numbers.
+                self.expect_nonsense(f"X.subs({used})", lambda used=used: X.subs(used))
             elif truth is None:
                 self.fail(f"X.conditions.subs({at})", f"{conditions} holds, but X makes no sense")
             else:

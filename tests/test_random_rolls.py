@@ -56,6 +56,7 @@ def test_symbolic_rolls():
         "pool([d(4).explode(), d(5), d(3)]).keep_lowest(2)",
         "pool([-d(4).explode(), d(5), -d(3)]).keep_highest(2)",
         "8 - d(3).explode() // 3",
+        "hits(m, p * q).map(lambda v: d(3) if v % 2 else v)",
     ],
 )
 def test_rolls_that_once_disagreed(text):

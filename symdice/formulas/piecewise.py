@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from sympy import Add, And, Eq, Expr, Or, Piecewise, S, Sum, expand, harmonic
+from sympy import Add, And, Dummy, Eq, Expr, Or, Piecewise, S, Sum, expand, harmonic
 from sympy.logic.boolalg import Boolean
 
 from symdice.formulas.linear import Inequality, is_possible, nonnegative
@@ -55,9 +55,15 @@ def _at(expr: Expr, point: _Point) -> Expr:
     return expr.xreplace({total: short(total) for total in expr.atoms(Sum)})
 
 
+def _without_sums(expr: Expr) -> Expr:
+    return expr.xreplace({total: Dummy() for total in expr.atoms(Sum)})
+
+
 def _serves(formula: Expr, value: Expr, edges: list[tuple[_Point, Region]], whole: Region) -> bool:
     """Tell whether ``formula`` is defined and equal to ``value`` on all the edges."""
+    # Inside a Sum an exponent only seems to go negative, so such a pole excuses none outside.
     poles = whole.poles(formula) - whole.poles(value)
+    poles |= whole.poles(_without_sums(formula)) - whole.poles(_without_sums(value))
     for point, edge in edges:
         far = any(v.is_Integer and abs(v) > _FARTHEST for v in point.values())
         if not point or far and (formula.has(harmonic) or not formula.is_rational_function()):
@@ -69,9 +75,7 @@ def _serves(formula: Expr, value: Expr, edges: list[tuple[_Point, Region]], whol
         if there.has(S.NaN, S.ComplexInfinity) or edge.poles(there) - edge.poles(_at(value, point)):
             return False
         # A pole that cancels at the edge is still a pole of the printed formula.
-        if any(
-            not (b := pole.xreplace(point)).is_Atom and not edge.is_nonzero(b) for pole in poles
-        ):
+        if not all(edge.is_nonzero(b) or b.is_number for b in (p.xreplace(point) for p in poles)):
             return False
         if not is_zero(there - _at(value, point)):
             return False
