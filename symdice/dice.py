@@ -13,7 +13,7 @@ from sympy.logic.boolalg import Boolean
 from symdice import limits
 from symdice.choosing import chosen, some
 from symdice.errors import DiceError, NoClosedForm
-from symdice.exact import brief, by_name, chance, exact, integer, is_value, whole
+from symdice.exact import brief, by_name, chance, exact, integer, is_value, substitution, whole
 from symdice.mechanics import arithmetic, questions, reweighting
 from symdice.mechanics.compounds import compounded
 from symdice.mechanics.domains import domain
@@ -22,6 +22,7 @@ from symdice.mechanics.events import Event, compare
 from symdice.mechanics.exploding import explode, top_face
 from symdice.mechanics.faces import Constant, bernoulli_die, constant, uniform, weighted
 from symdice.mechanics.generated import from_pgf
+from symdice.mechanics.growth import manageable
 from symdice.mechanics.mapping import mapped
 from symdice.mechanics.recipe import Recipe
 from symdice.mechanics.scaling import scale
@@ -33,8 +34,6 @@ from symdice.summary import ShowsDie
 
 _X = Symbol("x")
 _MOST_PARTS_WRITTEN = 10**6
-_MOST_PARTS_KEPT = 20_000
-_PART_WORK = 10**5  # units of work to ask one part of a recipe a question
 
 
 def _operator(
@@ -97,7 +96,7 @@ class Die(ShowsDie):
                 "For a fair die write d(6), and for notation parse('3d6')."
             )
         pairs = faces.items() if isinstance(faces, Mapping) else ((face, 1) for face in some(faces))
-        object.__setattr__(self, "_recipe", _checked(weighted(pairs)))
+        object.__setattr__(self, "_recipe", manageable(weighted(pairs)))
 
     @staticmethod
     def from_pgf(expr: Any, x: Symbol = _X) -> Die:
@@ -340,23 +339,8 @@ def _wrapped(recipe: Recipe) -> Die:
     return die
 
 
-def _checked(recipe: Recipe) -> Recipe:
-    if recipe.symbols:
-        by_name(recipe.symbols)
-    deep = recipe.depth > limits.current().nesting
-    # Reusing a die at each step of a loop doubles the tree, though not the memory it takes.
-    bushy = recipe.size > _MOST_PARTS_KEPT and recipe.depth > 4
-    if (deep or bushy) and not recipe.symbols and recipe.finite and (deep or recipe.listed):
-        return weighted(recipe.table().items())  # go on from the table, so nothing recurses far
-    if deep or bushy:
-        instead = "Without symbols or endless dice, a roll can be built in any number of steps."
-        limits.require("nesting", recipe.depth, "The roll", instead)
-        limits.require("work", recipe.size * _PART_WORK, "The roll", instead)
-    return recipe
-
-
 def die_of(recipe: Recipe) -> Die:
-    return _wrapped(_checked(recipe))
+    return _wrapped(manageable(recipe))
 
 
 def recipe_of(value: object) -> Recipe:
@@ -375,25 +359,6 @@ def result_of(f: Callable[[Any], Any], argument: Any) -> Recipe:
     if not (isinstance(result, Die) or is_value(result)):
         raise DiceError(f"The function must return a whole number or a Die, not {brief(result)}.")
     return recipe_of(result)
-
-
-def substitution(
-    symbols: Iterable[Symbol], args: tuple[Any, ...], named: Mapping[str, Any]
-) -> dict[Symbol, Expr]:
-    """Read the arguments of ``subs``, matching symbols by name."""
-    if len(args) > 2 or (
-        len(args) == 1 and (isinstance(args[0], str) or not isinstance(args[0], Iterable))
-    ):
-        raise DiceError("Write subs(n=4), subs({n: 4}) or subs(n, 4).")
-    pairs = [args] if len(args) == 2 else list(dict(*args).items())
-    known, values = by_name(symbols), {}
-    for key, value in [*pairs, *named.items()]:
-        name = key.name if isinstance(key, Symbol) else key
-        if name not in known:
-            has = f"Its symbols are {', '.join(sorted(known))}." if known else "It has none."
-            raise DiceError(f"The roll has no symbol {brief(key)}. {has}")
-        values[known[name]] = exact(value, f"The value of {name}")
-    return values
 
 
 def d(sides: Any) -> Die:

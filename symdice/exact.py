@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 import numbers
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from decimal import Decimal
 from fractions import Fraction
+from typing import Any
 
 from sympy import Basic, Expr, Float, I, Integer, Rational, S, Symbol
 
@@ -153,3 +154,27 @@ def by_name(symbols: Iterable[Symbol]) -> dict[str, Symbol]:
                 "Use the same Symbol throughout."
             )
     return named
+
+
+def lacks(name: object, symbols: Collection[str]) -> str:
+    """Say that the roll has no such symbol, and which it has."""
+    known = f"Its symbols are {', '.join(sorted(symbols))}." if symbols else "It has none."
+    return f"The roll has no symbol {brief(name)}. {known}"
+
+
+def substitution(
+    symbols: Iterable[Symbol], args: tuple[Any, ...], named: Mapping[str, Any]
+) -> dict[Symbol, Expr]:
+    """Read the arguments of ``subs``, matching symbols by name."""
+    if len(args) > 2 or (
+        len(args) == 1 and (isinstance(args[0], str) or not isinstance(args[0], Iterable))
+    ):
+        raise DiceError("Write subs(n=4), subs({n: 4}) or subs(n, 4).")
+    pairs = [args] if len(args) == 2 else list(dict(*args).items())
+    known, values = by_name(symbols), {}
+    for key, value in [*pairs, *named.items()]:
+        name = key.name if isinstance(key, Symbol) else key
+        if name not in known:
+            raise DiceError(lacks(key, known))
+        values[known[name]] = exact(value, f"The value of {name}")
+    return values

@@ -11,9 +11,9 @@ from typing import Any, NoReturn
 from sympy import Integer, Symbol, oo
 
 from symdice.choosing import chosen, some, verdict
-from symdice.dice import Die, die_of, recipe_of, require_function, result_of, substitution
+from symdice.dice import Die, die_of, recipe_of, require_function, result_of
 from symdice.errors import DiceError
-from symdice.exact import brief, by_name, is_value
+from symdice.exact import brief, by_name, is_value, substitution
 from symdice.mechanics.added_dice import on_pool
 from symdice.mechanics.arithmetic import clamp, clamp_limits
 from symdice.mechanics.compounds import compounded

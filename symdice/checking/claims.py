@@ -14,10 +14,10 @@ from sympy import And, Basic, Expr, Float, S, Sum, Symbol
 from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
-from symdice.checking.reading import lacks, read_condition, read_formula
+from symdice.checking.reading import read_condition, read_formula
 from symdice.checking.trees import depth, rewritten, substituted
 from symdice.errors import DiceError
-from symdice.exact import brief, exact
+from symdice.exact import brief, exact, lacks
 from symdice.limits import require
 
 _DECIMAL = re.compile(

@@ -17,7 +17,7 @@ from symdice.checking.evaluating import MOST_DIGITS, Undefined, Unknown, as_expr
 from symdice.checking.trees import cases, raw
 from symdice.clock import tick
 from symdice.errors import NotationError, TooLarge
-from symdice.exact import brief, exact
+from symdice.exact import brief, exact, lacks
 from symdice.limits import require
 
 _RELATIONS = {
@@ -124,12 +124,6 @@ def _unknown(name: str, symbols: Collection[str], called: bool) -> str:
     if _function(name):
         return f"{name} needs its arguments in brackets."
     return lacks(name, symbols)
-
-
-def lacks(name: str, symbols: Collection[str]) -> str:
-    """Say that the roll has no such symbol, and which it has."""
-    known = f"Its symbols are {', '.join(sorted(symbols))}." if symbols else "It has none."
-    return f"The roll has no symbol {brief(name)}. {known}"
 
 
 def _tokens(text: str, symbols: Collection[str]) -> Iterator[Token]:

@@ -15,6 +15,7 @@ from sympy import S
 import symdice
 from symdice.dice import Die, recipe_of
 from symdice.display import reports
+from symdice.display.plots import NO_MATPLOTLIB
 from symdice.display.summaries import Summary
 from symdice.display.tables import condition_text
 from symdice.display.text import plain
@@ -155,9 +156,7 @@ def _save_plot(rolls: Sequence[Die], options: Namespace) -> None:
         import matplotlib
         from matplotlib.backend_bases import FigureCanvasBase
     except ImportError:
-        raise DiceError(
-            "Plots need Matplotlib. Install it with `python -m pip install matplotlib`."
-        ) from None
+        raise DiceError(NO_MATPLOTLIB) from None
     path = options.plot
     # PGF needs a TeX installation, and a file without a suffix would be given another name.
     suffixes = tuple(f".{s}" for s in FigureCanvasBase.get_supported_filetypes() if s != "pgf")

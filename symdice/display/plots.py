@@ -20,6 +20,7 @@ KINDS = {
 _MOST_BARS = 200  # more would be thinner than a pixel or two, and slow to draw
 _MOST_MARKERS = 60
 LONGEST_LABEL = 48
+NO_MATPLOTLIB = "Plots need Matplotlib. Install it with `python -m pip install matplotlib`."
 
 
 def axes_or_new(ax: Axes | None) -> Axes:
@@ -29,9 +30,7 @@ def axes_or_new(ax: Axes | None) -> Axes:
     try:
         from matplotlib import pyplot
     except ImportError as error:
-        raise ImportError(
-            "Plots need Matplotlib. Install it with `python -m pip install matplotlib`."
-        ) from error
+        raise ImportError(NO_MATPLOTLIB) from error
     ax = pyplot.subplots(figsize=(6.4, 3.6), layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(axis="y", alpha=0.3)

@@ -13,8 +13,8 @@ from symdice.exact import brief
 from symdice.formulas.periodic import by_remainder, by_remainder_without_cases
 from symdice.kernels import polynomials as polys
 from symdice.kernels.polynomials import ONE, Polynomial, Scalar, X, expression, scalar
+from symdice.kernels.rational_functions import series_of
 from symdice.kernels.recurrences import Block, advance, blocks
-from symdice.kernels.series import Series
 from symdice.limits import require
 
 _LONGEST_CYCLE = 60
@@ -40,7 +40,7 @@ def coefficient(expr: Expr, x: Symbol, t: Expr) -> tuple[int, Expr]:
     >>> coefficient((x + x**2 + x**3) / (4 - x**4), x, t)
     (1, Piecewise((0, Eq(Mod(t, 4), 0)), (1/(4*4**floor(t/4)), True)))
     """
-    offset, top, bottom = Series.from_rational(expr, x).upward()
+    offset, top, bottom = series_of(expr, x).upward()
     require("formula_steps", bottom.degree(), f"A formula in {brief(t)}")
     least = max(0, top.degree() - bottom.degree() + 1)
     if not bottom.degree():

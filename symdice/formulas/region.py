@@ -190,9 +190,8 @@ class Region:
             if rest.has(index) or bottom.has(index):
                 raise Stride(index, bottom, S.Zero if (rest - index).has(index) else rest - index)
         if not bottom.atoms(Dummy) and not Region(self._search.domain).surely(1, bottom):
-            bottom = Max(
-                1, bottom
-            )  # SymPy works out every case of a Piecewise, and fails on Mod(k, 0)
+            # SymPy works out every case of a Piecewise, and fails on Mod(k, 0).
+            bottom = Max(1, bottom)
         return quotient + floor(rest / bottom), Mod(rest, bottom)
 
     def floor(self, top: Expr, bottom: Expr) -> Expr:

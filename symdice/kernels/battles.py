@@ -249,9 +249,8 @@ class Battle:
         each = _FLOAT_WORK + words * (4 + sum(map(self._volley_words, self._fleets)) // 2)
         require("work", sweeps * self._operations() * each, "The battle", _FLOATS)
         branches = 1 + sum(k != i + 1 for i, k in enumerate(self.attacker.after))
-        rows = branches * max(map(len, self.defender.volleys)) + keep_grid * 3 * len(
-            self._health[0]
-        )
+        rows = branches * max(map(len, self.defender.volleys))
+        rows += keep_grid * 3 * len(self._health[0])
         require("table_bytes", 6 * words * rows * self._sweep.width, "The battle", _FLOATS)
 
     def _scale(self, solves: int = 1, keep_grid: bool = False) -> Whole:

@@ -72,9 +72,8 @@ def terms(top: Polynomial, bottom: Polynomial, count: int) -> list[Scalar]:
         inverse, known = ONE, 1
         while known < count:
             known = min(2 * known, count)
-            inverse = (inverse * (2 - (bottom.truncate(known) * inverse).truncate(known))).truncate(
-                known
-            )
+            nearly_one = (bottom.truncate(known) * inverse).truncate(known)
+            inverse = (inverse * (2 - nearly_one)).truncate(known)
         top, rule = top.truncate(count) * inverse, []
     values = top.truncate(count).coeffs()
     values += [0] * (count - len(values))

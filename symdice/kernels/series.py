@@ -8,7 +8,7 @@ from functools import cached_property
 from math import comb
 from typing import Any
 
-from sympy import Add, Expr, Mul, S, Symbol
+from sympy import Expr, Mul, S, Symbol
 
 from symdice.errors import DiceError, NoClosedForm
 from symdice.exact import brief
@@ -27,8 +27,8 @@ class Series:
     Its generating function is x**offset * top(x) / (right(x) * left(1/x)), in lowest terms, where
     1/right expands in powers of x and 1/left in powers of 1/x.
 
-    >>> from sympy.abc import x
-    >>> exploding = Series.from_rational((x + x**2 + x**3) / (4 - x**4), x)
+    >>> stop, again = (Series.finite(dict.fromkeys(v, S.One / 4)) for v in ([1, 2, 3], [4]))
+    >>> exploding = stop * again.geometric()
     >>> exploding.moment(1), exploding.coefficient(9)
     (10/3, 1/64)
     >>> (exploding * exploding.stretched(-1)).coefficient(0)  # the chance of a tie
@@ -55,14 +55,6 @@ class Series:
     def finite(terms: Mapping[int, Expr]) -> Series:
         """Return the sequence with these terms, and zero elsewhere."""
         return _finite({int(t): scalar(value) for t, value in terms.items()})
-
-    @staticmethod
-    def from_rational(expr: Expr, x: Symbol) -> Series:
-        """Return the Laurent expansion at 0 of a rational function of x."""
-        try:
-            return _read(S(expr), x)
-        except ZeroDivisionError:
-            raise DiceError(f"{brief(expr)} divides by zero.") from None
 
     def __reduce__(self) -> tuple[Any, ...]:
         parts = (self._top, self._right, self._left)
@@ -146,7 +138,8 @@ class Series:
             return Series(self._offset * c, top, right, left)
         return Series(self._offset * c - top.degree(), polys.reverse(top), left, right)
 
-    def _reciprocal(self) -> Series:
+    def reciprocal(self) -> Series:
+        """Return 1/A, for a sequence with a first term."""
         if not self:
             raise ZeroDivisionError
         return Series(-self._offset, self._right, self._top)
@@ -172,7 +165,7 @@ class Series:
         bottom = inner._into(self._right)
         if not bottom or bottom.low != 0:
             raise DiceError("The rolling never ends.")
-        return inner**self._offset * inner._into(self._top) * bottom._reciprocal()
+        return inner**self._offset * inner._into(self._top) * bottom.reciprocal()
 
     def _into(self, poly: Polynomial) -> Series:
         """Return poly(self), by Horner's rule."""
@@ -387,26 +380,3 @@ def _unpickle(offset: int, *parts: list[Expr]) -> Series:
 
 def _sum_after(top: Polynomial, bottom: Polynomial, skipped: int) -> Scalar:
     return recurrences.advance(top, bottom, skipped)(1) / bottom(1)
-
-
-def _read(expr: Expr, x: Symbol) -> Series:
-    monomials: dict[int, Scalar] = defaultdict(int)
-    total = Series(0, ZERO)
-    for term in Add.make_args(expr):
-        factor, rest = term.as_independent(x, as_Add=False)
-        base, exponent = rest.as_base_exp()
-        if rest == 1 or (base == x and exponent.is_Integer):
-            monomials[0 if rest == 1 else int(exponent)] += scalar(factor)
-            continue
-        product = Series.finite({0: factor})
-        for part in Mul.make_args(rest):
-            base, exponent = part.as_base_exp()
-            if not (exponent.is_Integer and (base == x or base.is_Add)):
-                raise DiceError(
-                    f"{brief(part)} is not a polynomial in {x}, or a quotient of two. "
-                    f"Write whole powers of {x}, as in {x}/(2 - {x})."
-                )
-            inner = _read(base, x)
-            product *= (inner if exponent > 0 else inner._reciprocal()) ** abs(int(exponent))
-        total += product
-    return total + _finite(monomials)

@@ -143,28 +143,17 @@ class AddedDice(Recipe):
     def _one_round(self) -> Recipe | None:
         """The roll split on how many dice of a group explode first, if that ends by a count."""
         for i, g in enumerate(self.rule.groups):
-            if g.adds is None or (
-                g.times is not INFINITY
-                and g.times != 0
-                and not (g.count.is_Integer and g.times.is_Integer)
-            ):
+            if g.adds is None:
                 continue
             if g.times == 0 or g.count == 0:
                 return self._others(i, Group(g.count, g.shown))
-            if g.times is INFINITY:
+            if not (g.count.is_Integer and g.times.is_Integer):
                 continue
-            require(
-                "work",
-                (g.count.p + 1) ** min(g.times.p, 50)
-                * _CLASS_WORK
-                // factorial(min(g.times.p, g.count.p)),
-                "The pool",
-            )
+            courses = (g.count.p + 1) ** min(g.times.p, 50) // factorial(min(g.times.p, g.count.p))
+            require("work", courses * _CLASS_WORK, "The pool")
             require("nesting", 3 * g.times.p, "The pool")
-            hits, adding = (
-                repeat(g.count, Event(g.die, g.adds)),
-                g.score.applied(Given(g.die, g.adds)),
-            )
+            hits = repeat(g.count, Event(g.die, g.adds))
+            adding = g.score.applied(Given(g.die, g.adds))
 
             def after(m: int, i: int = i, g: Group = g, adding: Recipe = adding) -> Recipe:
                 more = Group(Integer(m), g.die, g.adds, g.times - 1, g.score)

@@ -55,10 +55,9 @@ class Binary(Dependent):
             return super()._table()
         low, high = self.bounds(Region())
         span = int(high - low) + 1
-        if all(
-            faces := [die.fair(Region()) for die in self.inputs]
-        ):  # refuse before building either
-            pairs = int(faces[0][1] * faces[1][1])  # type: ignore[index]
+        first, second = (die.fair(Region()) for die in self.inputs)
+        if first and second:  # refuse before building either
+            pairs = int(first[1] * second[1])
             require_table(min(span, pairs), 1)
             require("work", pairs, "The table")
         return paired(self.left.table(), self.right.table(), self.operation, span)
@@ -164,10 +163,8 @@ class Quotient(Division):
         if not (isinstance(self.right, Constant) and region.le(1, self.right.value)):
             return super()._chance(low, high, region)
         m = self.right.value
-        first, last = (
-            low if is_infinite(low) else m * low,
-            high if is_infinite(high) else m * high + m - 1,
-        )
+        first = low if is_infinite(low) else m * low
+        last = high if is_infinite(high) else m * high + m - 1
         return self.left.chance(first, last, region)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from random import Random
 
 from sympy import Expr, S, Symbol
@@ -120,7 +121,7 @@ class Contest(Event):
     def comparison(self) -> tuple[Recipe, str, Recipe]:
         return self.left, self.sign, self.right
 
-    def contents(self):  # type: ignore[no-untyped-def]
+    def contents(self) -> Iterator[Recipe]:
         return iter((self.left, self.right))
 
     def key(self) -> tuple[Recipe, str, Recipe]:

@@ -11,6 +11,7 @@ from symdice.errors import DiceError
 from symdice.exact import brief, exact
 from symdice.formulas.polynomials import is_zero
 from symdice.formulas.region import Region
+from symdice.kernels.rational_functions import series_of
 from symdice.kernels.series import Series
 from symdice.mechanics.domains import not_negative
 from symdice.mechanics.faces import weighted
@@ -62,7 +63,7 @@ class Generated(Recipe):
         return draw_from_series(self.series(), rng)
 
     def _series(self) -> Series:
-        return Series.from_rational(self.function, self.variable)
+        return series_of(self.function, self.variable)
 
     def pgf(self, x: Symbol, region: Region) -> Expr:
         return self.function.xreplace({self.variable: x})
@@ -95,7 +96,7 @@ def from_pgf(function: object, variable: object) -> Recipe:
         raise DiceError(
             f"{brief(expr)} is no generating function: its terms have no positive, finite sum."
         )
-    series = Series.from_rational(expr, variable)
+    series = series_of(expr, variable)
     if series.low is not None and series.high is not None:
         return weighted(series.coefficients(series.low, series.high).items())
     total = series.total()

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import partial, reduce
-from math import comb
-from operator import add as plus
+from functools import partial
 from typing import Any
 
 from sympy import Add, Dummy, Expr, Integer, S, Symbol, expand
@@ -32,8 +30,9 @@ from symdice.formulas.totals import dropped_chance
 from symdice.kernels import mixtures
 from symdice.kernels.counts import Counts, Groups
 from symdice.kernels.keeping import kept_total
+from symdice.kernels.kept_tails import kept_tails
 from symdice.kernels.series import Series
-from symdice.limits import cheaply, require
+from symdice.limits import cheaply
 from symdice.mechanics.domains import whole_from
 from symdice.mechanics.faces import Constant, Uniform
 from symdice.mechanics.groups import Group, PoolRule, pool_total
@@ -182,32 +181,9 @@ class Keep(PoolRule):
         dice = [Group(g.count, scale(-1, g.die)) for g in self.kinds]
         return keep(dice, "drop", self.number - stop, start)
 
-    def _reaching(self, start: int) -> list[Series]:
-        """Return, for each m, the series t -> E[C(B, m)], where B dice are at least t >= start."""
-        require("work", self.number.p**3 * 10**6, "The series of the kept dice")
-        sums: dict[int, Series | None] = {0: None}  # None stands for the constant 1
-        for g in self.kinds:
-            tail, powers = g.die.series().tails(start), list[Series]()
-            for _ in range(g.count):
-                powers.append(powers[-1].hadamard(tail) if powers else tail)
-            before = dict(sums)
-            for m, old in before.items():
-                for i, new in enumerate(powers, 1):
-                    term = (new if old is None else old.hadamard(new)).scaled(comb(g.count.p, i))
-                    known = sums.get(m + i)
-                    sums[m + i] = term if known is None else known + term
-        return [Series.finite({}) if sums[m] is None else sums[m] for m in sorted(sums)]  # type: ignore[misc]
-
-    def _kept_tails(self, start: int) -> Series:
-        """Return the series t -> the mean number of kept dice that are at least t >= start."""
-        first, last = self.ranks(self.number.p, Region())
-        ranks = range(self.number.p - last + 1, self.number.p - first + 1)
-        terms = enumerate(self._reaching(start))
-        weights = (
-            (sum((-1) ** (m - r) * comb(m - 1, r - 1) for r in ranks if r <= m), s)
-            for m, s in terms
-        )
-        return reduce(plus, (series.scaled(weight) for weight, series in weights))
+    def _kept_tails(self, least: int) -> Series:
+        dice = [(g.die.series(), g.count.p) for g in self.kinds]
+        return kept_tails(dice, *self.ranks(self.number.p, Region()), least)
 
     def _series(self) -> Series:
         if (simpler := self._simpler(Region())) is not None:

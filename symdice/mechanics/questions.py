@@ -17,10 +17,15 @@ from symdice.kernels.counts import Counts, is_numeric
 from symdice.kernels.lowest_terms import probabilities
 from symdice.limits import cheaply, require, require_table
 from symdice.mechanics.domains import domain
-from symdice.mechanics.recipe import Chances, Recipe, Unbounded, polynomial
+from symdice.mechanics.recipe import (
+    MOST_OUTCOMES_BY_FORMULA,
+    Chances,
+    Recipe,
+    Unbounded,
+    polynomial,
+)
 from symdice.mechanics.selections import rounded
 
-_MOST_OUTCOMES_BY_FORMULA = 2000
 _MOST_PARTS_NAMED = 60
 
 
@@ -110,10 +115,9 @@ def is_event(recipe: Recipe) -> bool:
 
     def test(region: Region) -> bool:
         low, high = recipe.bounds(region)
-        return (region.le(0, low) and region.le(high, 1)) or (recipe.listed or {2: 1}).keys() <= {
-            0,
-            1,
-        }
+        if region.le(0, low) and region.le(high, 1):
+            return True
+        return recipe.listed is not None and recipe.listed.keys() <= {0, 1}
 
     with answering(recipe, "the outcomes"):
         return all(verdict for _, verdict in cases(test, domain(recipe).region()))
@@ -166,7 +170,7 @@ def pmf(recipe: Recipe, first: int | None = None, last: int | None = None) -> Ch
             return {}
         if recipe.concrete:
             return _window(recipe, int(low), int(high))
-        if high - low > _MOST_OUTCOMES_BY_FORMULA:
+        if high - low > MOST_OUTCOMES_BY_FORMULA:
             raise NoClosedForm
     chances = {v: chance(recipe, Integer(v), Integer(v)) for v in range(low, high + 1)}
     return {v: p for v, p in chances.items() if p != 0}
@@ -176,7 +180,7 @@ def _window(recipe: Recipe, low: int, high: int) -> Chances:
     if not recipe.finite:
         require_table(high - low + 1, high - low)
     chances = recipe.window(low, high)
-    if recipe.finite or not recipe.symbols or len(chances) > _MOST_OUTCOMES_BY_FORMULA // 10:
+    if recipe.finite or not recipe.symbols or len(chances) > MOST_OUTCOMES_BY_FORMULA // 10:
         return chances
     return {v: by_cases(lambda _, p=p: p, Region()) for v, p in chances.items()}  # type: ignore[misc]
 

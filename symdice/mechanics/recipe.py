@@ -37,7 +37,7 @@ Bounds: TypeAlias = tuple[Expr, Expr]
 Chances: TypeAlias = dict[int, Expr]
 Answer = TypeVar("Answer", Expr, list[Expr])
 UNANSWERED = (NoClosedForm, TooLarge)
-_MOST_OUTCOMES_BY_FORMULA = 2000
+MOST_OUTCOMES_BY_FORMULA = 2000
 
 
 class Unbounded(DiceError):
@@ -276,7 +276,7 @@ class Recipe(Part):
         if self.finite:
             return self.listed or probabilities(self.table())
         low, high = self.bounds(region)
-        if not (low.is_Integer and high.is_Integer and high - low < _MOST_OUTCOMES_BY_FORMULA):
+        if not (low.is_Integer and high.is_Integer and high - low < MOST_OUTCOMES_BY_FORMULA):
             raise NoClosedForm
         chances = {v: self.pmf(Integer(v), region) for v in range(low, high + 1)}
         return {v: p for v, p in chances.items() if p != 0}

@@ -17,16 +17,9 @@ from symdice import Unit, battle, hits, risk
 from symdice.games.fleets import read_fleet
 from symdice.games.twilight import dreadnought, war_sun
 from tests.games import oracle
+from tests.games.fleets import FIFTEEN, TWENTY_FIVE
 
 RUNS = 5
-FIFTEEN = (
-    "7 fighters, 2 destroyers, carrier, 2 cruisers, 2 dreadnoughts, war sun",
-    "6 fighters, 2 destroyers, carrier, 2 cruisers, 4 dreadnoughts",
-)
-TWENTY_FIVE = (
-    "10 fighters, 4 destroyers, 2 carriers, 4 cruisers, 4 dreadnoughts, war sun",
-    "12 fighters, 3 destroyers, 2 carriers, 3 cruisers, 3 dreadnoughts, 2 war suns",
-)
 
 
 def timed(solve):

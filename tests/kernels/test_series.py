@@ -10,6 +10,7 @@ from sympy import Rational, S, cancel, exp, sqrt
 from sympy.abc import p, q, s, x
 
 from symdice.errors import DiceError, NoClosedForm, TooLarge
+from symdice.kernels.rational_functions import series_of
 from symdice.kernels.series import Series
 
 FAR = 110
@@ -17,7 +18,7 @@ NEAR = range(-14, 15)
 
 
 def exploding(sides):
-    return Series.from_rational(sum(x**i for i in range(1, sides)) / (sides - x**sides), x)
+    return series_of(sum(x**i for i in range(1, sides)) / (sides - x**sides), x)
 
 
 def convolve(a, b):
@@ -119,10 +120,10 @@ def test_many_dice_on_each_side():
 
 def test_compose_is_substitution():
     count, inner = x / (3 - x - x**2), (1 + p * x) / (4 - x**2)
-    composed = Series.from_rational(count, x).compose(Series.from_rational(inner, x))
+    composed = series_of(count, x).compose(series_of(inner, x))
     assert cancel(composed.as_expr(x) - count.subs(x, inner)) == 0
-    downward = Series.from_rational(count, x).compose(Series.finite({-1: 1}))
-    assert downward == Series.from_rational(count, x).stretched(-1)
+    downward = series_of(count, x).compose(Series.finite({-1: 1}))
+    assert downward == series_of(count, x).stretched(-1)
 
 
 def test_geometric_refuses_what_is_not_rational_or_never_ends():
@@ -133,7 +134,7 @@ def test_geometric_refuses_what_is_not_rational_or_never_ends():
 
 
 def test_symbolic_results_have_no_removable_poles():
-    a, b = (Series.from_rational(r * x / (1 - (1 - r) * x), x) for r in (p, q))
+    a, b = (series_of(r * x / (1 - (1 - r) * x), x) for r in (p, q))
     assert a.coefficient(40) == p * (1 - p) ** 39
     assert a.at_most(3).subs(p, 0) == 0
     assert (a * b).coefficient(4).subs(q, p).factor() == 3 * p**2 * (p - 1) ** 2
@@ -153,7 +154,7 @@ def test_far_terms_and_limits():
         lambda: six.stretched(10**9),
         lambda: six + six.shifted(10**9),
         lambda: six.residue(10**9, 1),
-        lambda: Series.from_rational(p / (1 - (1 - p) * x), x).coefficient(10**9),
+        lambda: series_of(p / (1 - (1 - p) * x), x).coefficient(10**9),
     ):
         with pytest.raises(TooLarge):
             too_much()
@@ -164,7 +165,7 @@ def test_far_terms_and_limits():
 )
 def test_only_rational_functions_are_read(expr):
     with pytest.raises(DiceError):
-        Series.from_rational(expr, x)
+        series_of(expr, x)
 
 
 @pytest.mark.parametrize(
@@ -184,5 +185,5 @@ def test_only_rational_functions_are_read(expr):
     ],
 )
 def test_why_not_probabilities(expr, reason):
-    found = Series.from_rational(expr, x).why_not_probabilities()
+    found = series_of(expr, x).why_not_probabilities()
     assert found is None if reason is None else reason in found
