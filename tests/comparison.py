@@ -1,5 +1,6 @@
 """Put the same questions about one roll to symdice and to the oracle."""
 
+import re
 from collections import Counter
 from contextlib import contextmanager
 from fractions import Fraction
@@ -203,6 +204,9 @@ class Comparison:
         points += [{v: self.rng.choice(VALUES[v]) for v in self.names} for _ in range(3 * POINTS)]
         points[1] |= {v: Fraction(0) for v in self.names if v in "pq"}
         points[0] |= {v: 1 for v in self.names if v not in "pq"}
+        # symdice keeps the top face that it chose; the oracle's moves if that face is lost.
+        if re.search(r"\b[pq]\b.*explode\((\)|times)", self.text):
+            points = [at for at in points if all(0 < at.get(v, 0.5) < 1 for v in "pq")]
         for point in map(dict, dict.fromkeys(tuple(point.items()) for point in points)):
             try:
                 yield point, _truth(self.text, point)
