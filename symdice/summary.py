@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _AT_A_GLANCE = {
     "work": 10**9,
-    "table_bytes": 2 * 10**7,
+    "table_bytes": 10**8,
     "digits": 100_000,
     "multisets": 100_000,
 }

@@ -49,6 +49,8 @@ def test_cheap_questions_need_no_table():
         assert (d(10**6) * d(10**6)).mean() == Rational(10**6 + 1, 2) ** 2
         assert P(d(10**12) > 10**11) == Rational(9, 10)
         assert (5000 @ d(6)).pmf(5003) == Rational(comb(5002, 3), 6**5000)
+        assert d(10**12).pmf(upto=2) == dict.fromkeys([1, 2], Rational(1, 10**12))
+        assert (d(10**12) % 3).pmf()[1] == Rational(10**12 // 3 + 1, 10**12)
         four = pool(4, d(sides)).drop_lowest()
         assert four.mean() == pool(4, d(s)).drop_lowest().mean().subs(s, sides)
 

@@ -26,6 +26,7 @@ from symdice.mechanics.recipe import (
 )
 from symdice.mechanics.selections import rounded
 
+_FEW_OUTCOMES = 100
 _MOST_PARTS_NAMED = 60
 
 
@@ -150,30 +151,37 @@ def extent(recipe: Recipe) -> tuple[Expr, Expr]:
 def pmf(recipe: Recipe, first: int | None = None, last: int | None = None) -> Chances:
     """Return the chance of each possible outcome, perhaps only from ``first`` to ``last``."""
     with answering(recipe, "the table"):
-        if recipe.finite and first is None and last is None and not recipe.symbols:
-            return probabilities(recipe.table())
-        least, most = extent(recipe)
-        low = least if first is None else max(least, Integer(first))
-        high = most if last is None else min(most, Integer(last))
-        if (is_infinite(low) or is_infinite(high)) and recipe.concrete and not recipe.tight:
-            with cheaply(), suppress(TooLarge):  # the bounds may be loose, and the series is not
-                least, most = Recipe.bounds(recipe, Region())
-                low, high = max(low, least), min(high, most)
-        if is_infinite(low) or is_infinite(high):
-            if not recipe.concrete:
+        try:
+            if recipe.finite and first is None and last is None and not recipe.symbols:
+                return probabilities(recipe.table())
+            low, high = _span(recipe, first, last)
+            if recipe.concrete:
+                return _window(recipe, low, high) if low <= high else {}
+            if high - low > MOST_OUTCOMES_BY_FORMULA:
                 raise NoClosedForm
-            ask = ["downto=-30"] * is_infinite(low) + ["upto=30"] * is_infinite(high)
-            raise Unbounded(
-                f"{_named(recipe)} has endless outcomes. Ask for some: pmf({', '.join(ask)})."
-            )
-        if low > high:
-            return {}
-        if recipe.concrete:
-            return _window(recipe, int(low), int(high))
-        if high - low > MOST_OUTCOMES_BY_FORMULA:
-            raise NoClosedForm
+        except TooLarge:  # a few outcomes of a huge roll may each have a formula
+            low, high = _span(recipe, first, last)
+            if high - low >= _FEW_OUTCOMES:
+                raise
     chances = {v: chance(recipe, Integer(v), Integer(v)) for v in range(low, high + 1)}
     return {v: p for v, p in chances.items() if p != 0}
+
+
+def _span(recipe: Recipe, first: int | None, last: int | None) -> tuple[int, int]:
+    """Return the ends of a table, which must have both."""
+    least, most = extent(recipe)
+    low = least if first is None else max(least, Integer(first))
+    high = most if last is None else min(most, Integer(last))
+    if (is_infinite(low) or is_infinite(high)) and recipe.concrete and not recipe.tight:
+        with cheaply(), suppress(TooLarge):  # the bounds may be loose, and the series is not
+            least, most = Recipe.bounds(recipe, Region())
+            low, high = max(low, least), min(high, most)
+    if not (is_infinite(low) or is_infinite(high)):
+        return int(low), int(high)
+    if not recipe.concrete:
+        raise NoClosedForm
+    ask = ["downto=-30"] * is_infinite(low) + ["upto=30"] * is_infinite(high)
+    raise Unbounded(f"{_named(recipe)} has endless outcomes. Ask for some: pmf({', '.join(ask)}).")
 
 
 def _window(recipe: Recipe, low: int, high: int) -> Chances:
