@@ -55,6 +55,8 @@ def test_symbolic_rolls():
         "pool([d(4).explode(), d(5).explode(), d(3)]).keep_highest(2)",
         "pool([d(4).explode(), d(5), d(3)]).keep_lowest(2)",
         "pool([-d(4).explode(), d(5), -d(3)]).keep_highest(2)",
+        "(pool(3, d(2)) + pool(m, d(3))).keep_lowest(3)",
+        "pool([pool(2, Die({6: 1, -3: 3, 1: 3})).explode().drop_lowest(), d(2)]).keep_lowest()",
         "8 - d(3).explode() // 3",
         "hits(m, p * q).map(lambda v: d(3) if v % 2 else v)",
     ],

@@ -120,7 +120,11 @@ class AddedDice(Recipe):
             )
             return S.Zero, high - low + 1 if self.endless else most
         if self.rule.method == "drop" and self.endless:
+            # Each first die ends in one that adds nothing, so only adding faces come without end.
+            adding = self._adding_faces()
             least = S.Zero if region.le(0, low) else -INFINITY
+            if least is not S.Zero and adding is not None and all(v >= 0 for v in adding):
+                least = self.rule.number * low
             return least, S.Zero if region.le(high, 0) else INFINITY
         many = [
             Group(
@@ -133,6 +137,13 @@ class AddedDice(Recipe):
         ]
         (a, b), (c, d) = (rule.loose_bounds(region) for rule in (self.rule.on(many), self.rule))
         return region.min(a, c), region.max(b, d)
+
+    def _adding_faces(self) -> list[int] | None:
+        """Return the faces that add dice, if they can be listed."""
+        if not (self.concrete and all(g.die.listed and g.score.plain for g in self.rule.groups)):
+            return None
+        adding = ((g.die, g.adds) for g in self.rule.groups if g.adds is not None)
+        return [v for die, adds in adding for v in die.table() if v in adds]
 
     def _others(self, index: int, *groups: Group) -> Recipe:
         return on_pool(

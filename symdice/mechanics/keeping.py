@@ -311,8 +311,9 @@ class Keep(PoolRule):
     def outcomes(self, region: Region) -> Chances:
         if self.concrete or self.has_pmf or self.number.is_Integer:
             return super().outcomes(region)
-        x = Dummy("x")
-        terms = grouped(multiplied_out(self.pgf(x, region)), lambda g: g.has(x))
+        x, simpler = Dummy("x"), self._simpler(region)
+        pgf = self._split_pgf(x, region) if simpler is None else simpler.pgf(x, region)
+        terms = grouped(multiplied_out(pgf), lambda g: g.has(x))
         powers = {0 if key == 1 else key.as_base_exp()[1]: p for key, p in terms.items()}
         if not all(
             key == 1 or key.as_base_exp()[0] == x and S(key.as_base_exp()[1]).is_Integer
