@@ -57,12 +57,24 @@ def test_symbolic_rolls():
         "pool([-d(4).explode(), d(5), -d(3)]).keep_highest(2)",
         "(pool(3, d(2)) + pool(m, d(3))).keep_lowest(3)",
         "pool([pool(2, Die({6: 1, -3: 3, 1: 3})).explode().drop_lowest(), d(2)]).keep_lowest()",
+        "pool(3, pool(0, d(4)).explode().largest_set()).keep_lowest(2)",
         "8 - d(3).explode() // 3",
         "hits(m, p * q).map(lambda v: d(3) if v % 2 else v)",
     ],
 )
 def test_rolls_that_once_disagreed(text):
     assert compare(text).tally["answered"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "pool(4, hits(n, 1 - p)).keep_lowest()",
+        "(pool(2, Die({-1: 3, -2: 1})) + pool(m, Die([0, 3]))).count(at_most=5)",
+    ],
+)
+def test_sympy_evaluates_nested_sums_rightly(text):
+    assert compare(text, doit=True).tally["formulas"] >= 4
 
 
 def test_the_oracle_knows_published_values():

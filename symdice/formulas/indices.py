@@ -14,6 +14,7 @@ from sympy import (
     Min,
     Mul,
     Piecewise,
+    Pow,
     S,
     Sum,
     Symbol,
@@ -98,14 +99,10 @@ def _extreme(limit: Expr, outer: list[Range], upper: bool, region: Region) -> Ex
 
 
 def _with_fixed_limits(term: Expr, limits: Range, outer: list[Range], region: Region) -> Expr:
-    """Move an inner sum's dependence on outer indices from its limits into its term.
-
-    ``doit`` takes the inner sum first. With a symbol in its limits it looks for a closed form,
-    and for binomials that is slow, and at times wrong at the ends of the outer range.
-    """
+    """Move an inner sum's dependence on outer indices from its limits into its term."""
     index, low, high = limits
     first, last = _extreme(low, outer, False, region), _extreme(high, outer, True, region)
-    if first is None or last is None or (first, last) == (low, high) or not term.has(binomial):
+    if first is None or last is None or (first, last) == (low, high):
         return summed(term, limits)
     lows = [a for a in (low.args if isinstance(low, Max) else (low,)) if a != first]
     highs = [b for b in (high.args if isinstance(high, Min) else (high,)) if b != last]
@@ -116,27 +113,46 @@ def _with_fixed_limits(term: Expr, limits: Range, outer: list[Range], region: Re
     return summed(term, limits)
 
 
-def with_plain_indices(expr: Expr, taken: Iterable[str], region: Region) -> Expr:
-    """Give each summation index an ordinary name that neither the roll nor an outer sum uses."""
+def _with_switches(term: Expr, limits: Range, outer: list[Range], region: Region) -> Expr:
+    """Do the same where SymPy would lift a case out of the sum, by factors that are 0 or 1."""
+    index, low, high = limits
+    first, last = _extreme(low, outer, False, region), _extreme(high, outer, True, region)
+    others = [other for other, _, _ in outer]
+    # A term that is switched off must still have a value.
+    risky = (p for p in term.atoms(Pow) if p.has(*others) and not region.is_nonzero(p.base))
+    if first is None or last is None or any(risky):
+        return summed(term, limits)
+    gaps = [index - low] * (low != first) + [high - index] * (high != last)
+    return summed(Mul(term, *(Min(1, Max(0, gap + 1)) for gap in gaps)), (index, first, last))
 
-    def rewritten(part: Expr, used: set[str], outer: list[Range]) -> Expr:
+
+def with_plain_indices(expr: Expr, taken: Iterable[str], region: Region) -> Expr:
+    """Give each summation index an ordinary name that neither the roll nor an outer sum uses.
+
+    ``doit`` takes an inner sum first. With an outer index in its limits it looks for a closed
+    form, which for binomials is at times wrong, and for cases is given up. So such a sum is recast.
+    """
+
+    def rewritten(part: Expr, used: set[str], outer: list[Range], joined: list[Range]) -> Expr:
         sums = _outermost_sums(part)
         if len(sums) > 1 or not sums <= set(Mul.make_args(part)):
-            outer = []  # the sums cannot be joined into one, so their limits must stay
-        return part.xreplace({total: renamed(total, used, outer) for total in sums})
+            joined = []  # the sums cannot be joined into one, so their limits must stay
+        return part.xreplace({total: renamed(total, used, outer, joined) for total in sums})
 
-    def renamed(total: Sum, used: set[str], outer: list[Range]) -> Expr:
+    def renamed(total: Sum, used: set[str], outer: list[Range], joined: list[Range]) -> Expr:
         *inner, (index, low, high) = total.limits
         names = (letter + (str(i) if i else "") for i in count() for letter in "jimlru")
         name = Symbol(next(name for name in names if name not in used))
         term = Sum(total.function, *inner) if inner else total.function
-        term = rewritten(
-            term.xreplace({index: name}), used | {name.name}, [*outer, (name, low, high)]
-        )
-        return _with_fixed_limits(term, (name, low, high), outer, region)
+        own, term = (name, low, high), term.xreplace({index: name})
+        term = rewritten(term, used | {name.name}, [*outer, own], [*joined, own])
+        moving = [limits for limits in outer if low.has(limits[0]) or high.has(limits[0])]
+        if moving and set(moving) <= set(joined) and term.has(binomial, Piecewise):
+            return _with_fixed_limits(term, own, joined, region)
+        if moving and term.has(binomial):
+            return _with_switches(term, own, outer, region)
+        return summed(term, own)
 
-    return (
-        rewritten(expr, {*taken, *(s.name for s in expr.free_symbols)}, [])
-        if expr.has(Sum)
-        else expr
-    )
+    if not expr.has(Sum):
+        return expr
+    return rewritten(expr, {*taken, *(s.name for s in expr.free_symbols)}, [], [])

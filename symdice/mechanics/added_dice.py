@@ -92,7 +92,8 @@ class AddedDice(Recipe):
 
     @property
     def endless(self) -> bool:  # type: ignore[override]
-        return any(g.adds is not None and g.times is INFINITY for g in self.rule.groups)
+        groups = (g for g in self.rule.groups if g.count != 0)
+        return any(g.adds is not None and g.times is INFINITY for g in groups)
 
     def __repr__(self) -> str:
         return repr(self.rule)
