@@ -58,6 +58,8 @@ def test_symbolic_rolls():
         "(pool(3, d(2)) + pool(m, d(3))).keep_lowest(3)",
         "pool([pool(2, Die({6: 1, -3: 3, 1: 3})).explode().drop_lowest(), d(2)]).keep_lowest()",
         "pool(3, pool(0, d(4)).explode().largest_set()).keep_lowest(2)",
+        "hits(m, p * q).map(lambda v: v + d(2) if v > 2 else -d(2))",
+        "hits(n, 1 - p).reroll(at_most=t)",
         "8 - d(3).explode() // 3",
         "hits(m, p * q).map(lambda v: d(3) if v % 2 else v)",
     ],

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from sympy import Add, And, Dummy, Eq, Expr, Or, Piecewise, S, Sum, expand, harmonic
+from sympy import Add, And, Basic, Eq, Expr, Or, Piecewise, S, Sum, Tuple, expand, harmonic
 from sympy.logic.boolalg import Boolean
 
 from symdice.formulas.linear import Inequality, is_possible, nonnegative
@@ -14,6 +14,7 @@ from symdice.formulas.tidy import length, tidy
 
 _MOST_COMPARED = 60  # cases; comparing them in pairs is quadratic
 _WIDEST_EDGE = 3
+_LONGEST_SUM = 8  # terms that are written out
 _FARTHEST = 200  # a larger number in a power or a power sum may take long
 _Point = dict[Expr, Expr]
 
@@ -40,44 +41,57 @@ def _substituted(region: Region, point: _Point) -> Region:
     return Region(row for row in rows if row.terms or row.constant < 0)
 
 
+def _terms(total: Sum, point: _Point) -> list[tuple[Expr, _Point]] | None:
+    """Return a sum's term with each value of its index, if it is short at the point."""
+    *inner, (index, low, high) = total.limits
+    low, high = low.xreplace(point), high.xreplace(point)
+    size = expand(high - low + 1)
+    if not (size.is_Integer and 0 <= size <= _LONGEST_SUM):
+        return None
+    term = Sum(total.function, *inner) if inner else total.function
+    return [(term, {**point, index: low + i}) for i in range(size)]
+
+
 def _at(expr: Expr, point: _Point) -> Expr:
     """Substitute, and write out the sums that become short."""
 
     def short(total: Sum) -> Expr:
-        *inner, (index, low, high) = total.limits
-        size = expand(high - low + 1)
-        if not (size.is_Integer and 0 <= size <= 8):
-            return total
-        term = Sum(total.function, *inner) if inner else total.function
-        return Add(*(_at(term, {index: low + i}) for i in range(size)))
+        terms = _terms(total, {})
+        return total if terms is None else Add(*(_at(*term) for term in terms))
 
     expr = expr.xreplace(point)
     return expr.xreplace({total: short(total) for total in expr.atoms(Sum)})
 
 
-def _without_sums(expr: Expr) -> Expr:
-    return expr.xreplace({total: Dummy() for total in expr.atoms(Sum)})
+def _powers(expr: Basic, point: _Point) -> Iterator[Expr]:
+    """Yield each power at a point by itself, so that no factor of 0 can hide its pole."""
+    if isinstance(expr, Sum) and (terms := _terms(expr, point)) is not None:
+        for term in terms:
+            yield from _powers(*term)
+        return
+    if expr.is_Pow:
+        yield expr.xreplace(point)
+    for part in expr.args:
+        yield from _powers(part, point)
 
 
-def _serves(formula: Expr, value: Expr, edges: list[tuple[_Point, Region]], whole: Region) -> bool:
+def _serves(formula: Expr, value: Expr, edges: list[tuple[_Point, Region]]) -> bool:
     """Tell whether ``formula`` is defined and equal to ``value`` on all the edges."""
-    # Inside a Sum an exponent only seems to go negative, so such a pole excuses none outside.
-    poles = whole.poles(formula) - whole.poles(value)
-    poles |= whole.poles(_without_sums(formula)) - whole.poles(_without_sums(value))
     for point, edge in edges:
         far = any(v.is_Integer and abs(v) > _FARTHEST for v in point.values())
         if not point or far and (formula.has(harmonic) or not formula.is_rational_function()):
             return False
         try:
             there = _at(formula, point)
+            if there.has(S.NaN, S.ComplexInfinity) or not is_zero(there - _at(value, point)):
+                return False
+            new, old = (Tuple(*_powers(expr, point)) for expr in (formula, value))
         except ZeroDivisionError:
             return False
-        if there.has(S.NaN, S.ComplexInfinity) or edge.poles(there) - edge.poles(_at(value, point)):
-            return False
-        # A pole that cancels at the edge is still a pole of the printed formula.
-        if not all(edge.is_nonzero(b) or b.is_number for b in (p.xreplace(point) for p in poles)):
-            return False
-        if not is_zero(there - _at(value, point)):
+        # What the case divides by is not 0 there. A power in a long sum only seems to divide.
+        divisors = {power.base for power in old if power.is_Pow and edge.surely(power.exp, -1)}
+        added = Tuple(*(set(new) - set(old)))
+        if new.has(S.NaN, S.ComplexInfinity) or edge.poles(added) - divisors:
             return False
     return True
 
@@ -102,7 +116,7 @@ def _merged(found: list[tuple[Region, Expr]]) -> dict[Expr, list[Region]]:
         homes = []
         for region in groups[value]:
             region.spend(0)
-            home = next((o for o in others if _serves(o, value, edges[region], region)), None)
+            home = next((o for o in others if _serves(o, value, edges[region])), None)
             if home is None:
                 break
             homes.append((home, region))
