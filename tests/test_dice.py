@@ -54,6 +54,13 @@ def test_tables_are_ascending_and_omit_the_impossible():
     assert (2 @ X).counts()[7] == 6
 
 
+@pytest.mark.parametrize(
+    "roll", [X - 1, 6 - X, (d(2) - 1) @ X, X.explode() - 1, 3 - hits(3, p), 2 @ X - d(2)], ids=str
+)
+def test_a_generating_function_at_zero_is_the_chance_of_zero(roll):
+    assert (roll.pgf().subs(x, 0) - roll.pmf(0)).expand() == 0 != roll.pmf(0)
+
+
 def test_moments_and_quantiles():
     assert (X.std(), X.moment(0), X.moment(2)) == (sqrt(105) / 6, 1, Rational(91, 6))
     assert [X.quantile(q) for q in (0, Fraction(1, 2), 0.51, 1)] == [1, 3, 4, 6]

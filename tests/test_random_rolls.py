@@ -72,6 +72,7 @@ def test_rolls_that_once_disagreed(text):
     "text",
     [
         "pool(4, hits(n, 1 - p)).keep_lowest()",
+        "pool([Die([-2, 2, 1]), hits(n, p)]).distinct()",
         "(pool(2, Die({-1: 3, -2: 1})) + pool(m, Die([0, 3]))).count(at_most=5)",
     ],
 )

@@ -117,10 +117,13 @@ def _with_switches(term: Expr, limits: Range, outer: list[Range], region: Region
     """Do the same where SymPy would lift a case out of the sum, by factors that are 0 or 1."""
     index, low, high = limits
     first, last = _extreme(low, outer, False, region), _extreme(high, outer, True, region)
-    others = [other for other, _, _ in outer]
+    if first is None or last is None:
+        return summed(term, limits)
+    for ends in (*outer, (index, first, last)):
+        region = region.within(*ends)
     # A term that is switched off must still have a value.
-    risky = (p for p in term.atoms(Pow) if p.has(*others) and not region.is_nonzero(p.base))
-    if first is None or last is None or any(risky):
+    others = [other for other, _, _ in outer]
+    if any(region.poles(p) for p in term.atoms(Pow) if p.has(index) and p.has(*others)):
         return summed(term, limits)
     gaps = [index - low] * (low != first) + [high - index] * (high != last)
     return summed(Mul(term, *(Min(1, Max(0, gap + 1)) for gap in gaps)), (index, first, last))

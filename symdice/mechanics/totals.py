@@ -12,7 +12,7 @@ from typing import Any
 
 from sympy import Add, Expr, Integer, Mul, S, Symbol
 
-from symdice.errors import NoClosedForm
+from symdice.errors import NoClosedForm, TooLarge
 from symdice.exact import whole
 from symdice.formulas.multinomials import multinomial_chance, negative_binomial
 from symdice.formulas.ranges import by_cdf, by_pmf
@@ -28,6 +28,7 @@ from symdice.mechanics.faces import Constant, Faces, Uniform
 from symdice.mechanics.parts import NO_SYMBOLS, Part, Values, record, written
 from symdice.mechanics.recipe import Bounds, Need, Recipe, first_answer, fraction
 from symdice.mechanics.scaling import Scale, scale, times
+from symdice.mechanics.shifting import without_pole_at_zero
 
 Summand = tuple[Expr, Recipe]
 _MOST_CONVOLVED = 6
@@ -203,6 +204,8 @@ class Total(Recipe):
         return [Add(*column) for column in zip(*rows, strict=True)]
 
     def pgf(self, x: Symbol, region: Region) -> Expr:
+        with suppress(NoClosedForm, TooLarge):
+            return without_pole_at_zero(*self.flat, x, region)
         return x**self.offset * Mul(*(die.pgf(x, region) ** count for count, die in self.parts))
 
     def _chance(self, low: Expr, high: Expr, region: Region) -> Expr:
