@@ -4,7 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
-from sympy import Add, And, Basic, Eq, Expr, Or, Piecewise, S, Sum, Tuple, expand, harmonic
+from sympy import (
+    Add,
+    And,
+    Basic,
+    Eq,
+    Expr,
+    Or,
+    Piecewise,
+    S,
+    Sum,
+    Tuple,
+    expand,
+    factorial,
+    harmonic,
+)
 from sympy.logic.boolalg import Boolean
 
 from symdice.formulas.linear import Inequality, is_possible, nonnegative
@@ -77,7 +91,10 @@ def _powers(expr: Basic, point: _Point) -> Iterator[Expr]:
 
 def _serves(formula: Expr, value: Expr, edges: list[tuple[_Point, Region]]) -> bool:
     """Tell whether ``formula`` is defined and equal to ``value`` on all the edges."""
+    counted = formula.atoms(harmonic, factorial) - value.atoms(harmonic, factorial)
     for point, edge in edges:
+        if not all(edge.surely(0, call.args[0].xreplace(point)) for call in counted):
+            return False  # these have no value below 0
         far = any(v.is_Integer and abs(v) > _FARTHEST for v in point.values())
         if not point or far and (formula.has(harmonic) or not formula.is_rational_function()):
             return False

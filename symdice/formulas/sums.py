@@ -155,7 +155,10 @@ def _sum(
             return S.Zero
         if region.poles(value, index) - inner.poles(value) and not region.le(1, size):
             return S.Zero
-        return closed_sum(value, index, low, high, region)
+        total = closed_sum(value, index, low, high, region)
+        # n*t**(n - 1) sums n terms, but has no value for none if t may be 0.
+        may_fail = region.poles(total) - inner.poles(total)
+        return S.Zero if may_fail and not region.le(1, size) else total
     except NoClosedForm:
         if size.is_Integer and size <= _MOST_WRITTEN_OUT:
             return written_out(term, low, int(size), region)
