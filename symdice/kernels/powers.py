@@ -6,7 +6,7 @@ In this module a die's lowest face is 0.
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from math import prod
 from typing import Any
@@ -81,12 +81,45 @@ def streaming_cost(groups: Groups, length: int, bits: int) -> int:
     return length * (terms + 1) * (200 + multiplying(bits, weight) * 3 // 2)
 
 
+def _recurrence(groups: Groups, cumulative: bool = False) -> tuple[Any, list[tuple[Any, Any]]]:
+    """Return c and the pairs (a_j, b_j) for which c k P_k is the sum of (a_j - k b_j) P_(k - j)."""
+    factors = [(Dense().polynomial(die), n) for die, n in groups]
+    factors += [(fmpz_poly([1, -1]), -1)] * cumulative
+    top, bottom = fmpz_poly([]), fmpz_poly([1])  # P'/P
+    for f, n in factors:
+        top, bottom = top * f + n * f.derivative() * bottom, bottom * f
+    order = max(1, bottom.degree())
+    return bottom[0], [(top[j - 1] + j * bottom[j], bottom[j]) for j in range(1, order + 1)]
+
+
+def _by_one_recurrence(groups: Groups, length: int) -> Iterator[Any]:
+    constant, pairs = _recurrence(groups)
+    rule, divisor = [(int(a), int(b)) for a, b in pairs], int(constant)
+    first = _first(groups)
+    is_long = sum(power_bits(sum(die.values()), n) for die, n in groups) > FLINT_BITS
+    latest = deque([first if is_long else int(first)], maxlen=len(rule))
+    for k in progress(range(1, length + 1), "Adding dice"):
+        yield latest[0]
+        scaled = 0
+        for (a, b), ways in zip(rule, latest, strict=False):
+            scaled += (a - k * b) * ways
+        latest.appendleft(scaled // (k * divisor))
+
+
 def stream(groups: Groups, length: int) -> Iterator[Any]:
     """Yield the first counts of a total, holding only as many as the dice have faces.
 
     >>> [int(ways) for ways in stream([({0: 4, 1: 1}, 2), ({0: 1, 2: 1}, 1)], 5)]
     [16, 8, 17, 8, 1]
     """
+    # A few hit pools have one short recurrence. For other dice, one for each factor is shorter.
+    is_hits = all(max(die) <= 1 for die, _ in groups)
+    if is_hits and prod(sum(die.values()) for die, _ in groups) < 2**60:
+        return _by_one_recurrence(groups, length)
+    return _by_factors(groups, length)
+
+
+def _by_factors(groups: Groups, length: int) -> Iterator[Any]:
     rules = [
         (die[0], [(j, c, n * j) for j, c in die.items() if j], [0] * min(max(die) + 1, length))
         for die, n in _factors(groups)
@@ -159,13 +192,8 @@ def leaping_cost(groups: Groups, t: int, cumulative: bool, bits: int) -> int:
 
 def leap(groups: Groups, t: int, cumulative: bool, bits: int) -> int:
     """Count the rolls that total ``t``, or at most ``t``, for very many dice with few faces."""
-    factors = [(Dense().polynomial(die), n) for die, n in groups]
-    factors += [(fmpz_poly([1, -1]), -1)] * cumulative
-    top, bottom = fmpz_poly([]), fmpz_poly([1])  # P'/P
-    for f, n in factors:
-        top, bottom = top * f + n * f.derivative() * bottom, bottom * f
-    order = max(1, bottom.degree())
-    rule = [(top[j - 1] + j * bottom[j], bottom[j]) for j in range(1, order + 1)]
+    constant, rule = _recurrence(groups, cumulative)
+    order = len(rule)
 
     def step(k: int) -> tuple[list[Any], Any]:
         divisor = k * constant
@@ -173,7 +201,6 @@ def leap(groups: Groups, t: int, cumulative: bool, bits: int) -> int:
         entries[order :: order + 1] = [divisor] * (order - 1)
         return entries, divisor
 
-    constant = bottom[0]
     steps = map(step, progress(range(1, t + 1), "Counting rolls"))
     return int(_leap([_first(groups)] + [0] * (order - 1), steps, bits)[0])
 
