@@ -39,6 +39,12 @@ def _outermost_sums(expr: Expr) -> set[Sum]:
     return found
 
 
+def outer_level(total: Sum) -> tuple[Expr, Range]:
+    """Return the term and the range of a sum's outermost index."""
+    *inner, outer = total.limits
+    return Sum(total.function, *inner) if inner else total.function, outer
+
+
 def summed(term: Expr, limits: Range) -> Expr:
     """Return ``Sum(term, limits)``, unless SymPy would change its meaning.
 
@@ -98,12 +104,19 @@ def _extreme(limit: Expr, outer: list[Range], upper: bool, region: Region) -> Ex
     return _extreme(loosest(*(limit.subs(index, end) for end in ends)), further, upper, region)
 
 
+def _widest(limits: Range, outer: list[Range], region: Region) -> tuple[Expr, Expr] | None:
+    """Return limits that enclose these, whatever the outer indices are."""
+    _, low, high = limits
+    first, last = _extreme(low, outer, False, region), _extreme(high, outer, True, region)
+    return None if first is None or last is None else (first, last)
+
+
 def _with_fixed_limits(term: Expr, limits: Range, outer: list[Range], region: Region) -> Expr:
     """Move an inner sum's dependence on outer indices from its limits into its term."""
     index, low, high = limits
-    first, last = _extreme(low, outer, False, region), _extreme(high, outer, True, region)
-    if first is None or last is None or (first, last) == (low, high):
+    if (widest := _widest(limits, outer, region)) is None or widest == (low, high):
         return summed(term, limits)
+    first, last = widest
     lows = [a for a in (low.args if isinstance(low, Max) else (low,)) if a != first]
     highs = [b for b in (high.args if isinstance(high, Min) else (high,)) if b != last]
     highs = [b.args[0] if isinstance(b, floor) else b for b in highs]
@@ -116,9 +129,9 @@ def _with_fixed_limits(term: Expr, limits: Range, outer: list[Range], region: Re
 def _with_switches(term: Expr, limits: Range, outer: list[Range], region: Region) -> Expr:
     """Do the same where SymPy would lift a case out of the sum, by factors that are 0 or 1."""
     index, low, high = limits
-    first, last = _extreme(low, outer, False, region), _extreme(high, outer, True, region)
-    if first is None or last is None:
+    if (widest := _widest(limits, outer, region)) is None:
         return summed(term, limits)
+    first, last = widest
     for ends in (*outer, (index, first, last)):
         region = region.within(*ends)
     # A term that is switched off must still have a value.
@@ -143,10 +156,9 @@ def with_plain_indices(expr: Expr, taken: Iterable[str], region: Region) -> Expr
         return part.xreplace({total: renamed(total, used, outer, joined) for total in sums})
 
     def renamed(total: Sum, used: set[str], outer: list[Range], joined: list[Range]) -> Expr:
-        *inner, (index, low, high) = total.limits
+        term, (index, low, high) = outer_level(total)
         names = (letter + (str(i) if i else "") for i in count() for letter in "jimlru")
         name = Symbol(next(name for name in names if name not in used))
-        term = Sum(total.function, *inner) if inner else total.function
         own, term = (name, low, high), term.xreplace({index: name})
         term = rewritten(term, used | {name.name}, [*outer, own], [*joined, own])
         moving = [limits for limits in outer if low.has(limits[0]) or high.has(limits[0])]

@@ -21,6 +21,7 @@ from sympy import (
 )
 from sympy.logic.boolalg import Boolean
 
+from symdice.formulas.indices import outer_level
 from symdice.formulas.linear import Inequality, is_possible, nonnegative
 from symdice.formulas.polynomials import is_zero
 from symdice.formulas.region import Outside, Region, cases
@@ -57,12 +58,11 @@ def _substituted(region: Region, point: _Point) -> Region:
 
 def _terms(total: Sum, point: _Point) -> list[tuple[Expr, _Point]] | None:
     """Return a sum's term with each value of its index, if it is short at the point."""
-    *inner, (index, low, high) = total.limits
+    term, (index, low, high) = outer_level(total)
     low, high = low.xreplace(point), high.xreplace(point)
     size = expand(high - low + 1)
     if not (size.is_Integer and 0 <= size <= _LONGEST_SUM):
         return None
-    term = Sum(total.function, *inner) if inner else total.function
     return [(term, {**point, index: low + i}) for i in range(size)]
 
 

@@ -121,11 +121,10 @@ class AddedDice(Recipe):
             )
             return S.Zero, high - low + 1 if self.endless else most
         if self.rule.method == "drop" and self.endless:
-            # Each first die ends in one that adds nothing, so only adding faces come without end.
-            adding = self._adding_faces()
-            least = S.Zero if region.le(0, low) else -INFINITY
-            if least is not S.Zero and adding is not None and all(v >= 0 for v in adding):
-                least = self.rule.number * low
+            if region.le(0, low):
+                least = S.Zero
+            else:  # each first die ends in one that adds nothing; only adding faces are endless
+                least = self.rule.number * low if self._adds_only_naturals() else -INFINITY
             return least, S.Zero if region.le(high, 0) else INFINITY
         many = [
             Group(
@@ -139,12 +138,12 @@ class AddedDice(Recipe):
         (a, b), (c, d) = (rule.loose_bounds(region) for rule in (self.rule.on(many), self.rule))
         return region.min(a, c), region.max(b, d)
 
-    def _adding_faces(self) -> list[int] | None:
-        """Return the faces that add dice, if they can be listed."""
+    def _adds_only_naturals(self) -> bool:
+        """Tell whether the faces that add dice can be listed, and none is negative."""
         if not (self.concrete and all(g.die.listed and g.score.plain for g in self.rule.groups)):
-            return None
+            return False
         adding = ((g.die, g.adds) for g in self.rule.groups if g.adds is not None)
-        return [v for die, adds in adding for v in die.table() if v in adds]
+        return all(v >= 0 for die, adds in adding for v in die.table() if v in adds)
 
     def _others(self, index: int, *groups: Group) -> Recipe:
         return on_pool(
@@ -161,8 +160,8 @@ class AddedDice(Recipe):
                 return self._others(i, Group(g.count, g.shown))
             if not (g.count.is_Integer and g.times.is_Integer):
                 continue
-            courses = (g.count.p + 1) ** min(g.times.p, 50) // factorial(min(g.times.p, g.count.p))
-            require("work", courses * _CLASS_WORK, "The pool")
+            work = (g.count.p + 1) ** min(g.times.p, 50) * _CLASS_WORK
+            require("work", work // factorial(min(g.times.p, g.count.p)), "The pool")
             require("nesting", 3 * g.times.p, "The pool")
             hits = repeat(g.count, Event(g.die, g.adds))
             adding = g.score.applied(Given(g.die, g.adds))

@@ -143,9 +143,9 @@ class Keep(PoolRule):
     # The numeric route
 
     def _table(self) -> Counts:
-        start, stop = self.ranks(self.number.p, Region())
         if all(g.die.finite for g in self.kinds):
             return super()._table()
+        start, stop = self.ranks(self.number.p, Region())
         if stop <= start:
             return {0: 1}
         # The endless ends of the dice are always dropped, so they can be cut off.
