@@ -102,7 +102,7 @@ def _as_written(term: Term, index: Dummy, low: Expr, high: Expr, inner: Region) 
         value = in_place(lambda part: term(index, part), inner)
     except Outside:
         return S.Zero
-    if value.is_polynomial(index) and not value.has(Piecewise, Sum) and not Region().poles(value):
+    if not value.has(Piecewise, Sum) and value.is_polynomial(index) and not Region().poles(value):
         return closed_sum(value, index, low, high, inner)
     return NestedSum(value, (index, low, high))
 
