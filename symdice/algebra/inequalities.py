@@ -6,6 +6,7 @@ known about it. So "impossible" is a proof, and "possible" may be over-cautious.
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from functools import lru_cache
 from math import gcd, lcm
@@ -93,32 +94,30 @@ def nonnegative(expr: Expr) -> Inequality:
 
 def _eliminate(system: Iterable[Inequality], spare: Expr | None = None) -> dict | None:
     """Run Fourier-Motzkin elimination; return what is left about ``spare``, or None if false."""
-    system = list(system)
-    unknowns = list(dict.fromkeys(u for row in system for u, _ in row.terms))
+    place: dict[Expr, int] = {}
+    sparse = [([(place.setdefault(u, len(place)), c) for u, c in t], c0) for t, c0 in system]
     rows: dict[tuple[int, ...], int] = {}
 
     def keep(vector: list[int], constant: int) -> bool:
         divisor = gcd(*vector)
         if not divisor:
             return constant >= 0
-        key, constant = tuple(c // divisor for c in vector), constant // divisor
-        rows[key] = min(constant, rows.get(key, constant))
+        if divisor > 1:
+            vector, constant = [c // divisor for c in vector], constant // divisor
+        if constant < rows.setdefault(key := tuple(vector), constant):
+            rows[key] = constant
         return True
 
-    for row in system:
-        coefficients = dict(row.terms)
-        if not keep([coefficients.get(u, 0) for u in unknowns], row.constant):
+    for terms, constant in sparse:
+        vector = [0] * len(place)
+        for i, c in terms:
+            vector[i] = c
+        if not keep(vector, constant):
             return None
-
-    def cost(i: int) -> tuple[bool, int]:
-        column = [vector[i] for vector in rows]
-        # Eliminating a unit coefficient loses nothing over the integers.
-        pairs = sum(c > 0 for c in column) * sum(c < 0 for c in column)
-        return bool(pairs) and max(map(abs, column)) > 1, pairs
-
-    left = [i for i, unknown in enumerate(unknowns) if unknown != spare]
-    while left:
-        i = min(left, key=cost)
+    left = [i for unknown, i in place.items() if spare is None or unknown != spare]
+    while left and rows:
+        columns = list(zip(*rows, strict=True))
+        i = min(left, key=lambda i: _cost(columns[i]))
         left.remove(i)
         lower = [(v, rows.pop(v)) for v in list(rows) if v[i] > 0]
         upper = [(v, rows.pop(v)) for v in list(rows) if v[i] < 0]
@@ -126,10 +125,18 @@ def _eliminate(system: Iterable[Inequality], spare: Expr | None = None) -> dict 
             continue
         for a, a0 in lower:
             for b, b0 in upper:
-                vector = [x * -b[i] + y * a[i] for x, y in zip(a, b, strict=True)]
-                if not keep(vector, a0 * -b[i] + b0 * a[i]):
+                m, n = -b[i], a[i]
+                if not keep([m * x + n * y for x, y in zip(a, b, strict=True)], m * a0 + n * b0):
                     return None
     return {sum(vector): constant for vector, constant in rows.items()}
+
+
+@lru_cache(maxsize=16384)
+def _cost(column: tuple[int, ...]) -> tuple[bool, int]:
+    """Rank an unknown by its coefficients. Eliminating a unit loses nothing over the integers."""
+    ordered = sorted(column)
+    pairs = bisect_left(ordered, 0) * (len(ordered) - bisect_right(ordered, 0))
+    return pairs > 0 and (ordered[0] < -1 or ordered[-1] > 1), pairs
 
 
 @lru_cache(maxsize=4096)
@@ -139,45 +146,70 @@ def least(unknown: Expr, system: tuple[Inequality, ...]) -> int | None:
     return -bounds[1] if 1 in bounds else None
 
 
-def _facts(unknown: Expr, system: tuple[Inequality, ...]) -> list[Expr]:
-    """Return expressions in a compound unknown that the system keeps at 0 or more."""
-
-    def surely(expr: Expr) -> bool:
-        for largest in expr.atoms(Max):  # any of its arguments is a lower bound
-            if (expr - largest).is_Integer:
-                return any(surely(expr - largest + arg) for arg in largest.args)
-        return _eliminate([*system, nonnegative(expr).negated()]) is None
-
+@lru_cache(maxsize=4096)
+def _laws(unknown: Expr) -> list[tuple[list[Expr], list[Expr]]]:
+    """Return pairs for a compound unknown: if the first are all at least 0, so are the second."""
     if isinstance(unknown, floor | ceiling):
         top, bottom = unknown.args[0].as_numer_denom()
         if not (is_integer_valued(top) and is_integer_valued(bottom)):
             return []
         if bottom.is_Integer:
             gap = (top - bottom * unknown) * (1 if isinstance(unknown, floor) else -1)
-            return [gap, bottom - 1 - gap]
-        return [unknown, top - unknown] if surely(bottom - 1) and surely(top) else []
-    if isinstance(unknown, Mod) and surely(unknown.args[1] - 1):
+            return [([], [gap, bottom - 1 - gap])]
+        return [([bottom - 1, top], [unknown, top - unknown])]
+    if isinstance(unknown, Mod):
         top, modulus = unknown.args
-        facts = [unknown, modulus - 1 - unknown]
+        in_range = ([modulus - 1], [unknown, modulus - 1 - unknown])
         if modulus.is_Integer:
             gap = top - modulus * floor(top / modulus) - unknown
-            return [*facts, gap, -gap]
-        return [*facts, top - unknown] if surely(top) else facts
+            return [in_range, ([modulus - 1], [gap, -gap])]
+        return [in_range, ([modulus - 1, top], [top - unknown])]
     if isinstance(unknown, Abs):
-        return [unknown - unknown.args[0], unknown + unknown.args[0]]
+        return [([], [unknown - unknown.args[0], unknown + unknown.args[0]])]
     if isinstance(unknown, Max | Min):
-        sign = 1 if isinstance(unknown, Max) else -1
-        gaps = [(unknown - arg) * sign for arg in unknown.args]
-        reached = (a for a in unknown.args if all(surely((a - b) * sign) for b in unknown.args))
-        return gaps + [(arg - unknown) * sign for arg in reached]
-    if (unknown.is_Mul or unknown.is_Pow) and is_integer_valued(unknown):
-        if sum(part.as_base_exp()[1] for part in Mul.make_args(unknown)) > _HIGHEST_DEGREE:
-            return []
-        first = unknown.args[0].as_base_exp()[0]
-        a, b = least(first, system), least(unknown / first, system)
-        if a is not None and b is not None:
-            return [(first - a) * (unknown / first - b)]
+        sign, args = 1 if isinstance(unknown, Max) else -1, unknown.args
+        reached = [([(a - b) * sign for b in args], [(a - unknown) * sign]) for a in args]
+        return [([], [(unknown - arg) * sign for arg in args]), *reached]
     return []
+
+
+@lru_cache(maxsize=4096)
+def _reasons(expr: Expr) -> list[Inequality]:
+    """Return inequalities, each of which is enough for ``expr >= 0``."""
+    for largest in expr.atoms(Max):  # any of its arguments is a lower bound
+        if (expr - largest).is_Integer:
+            return [row for arg in largest.args for row in _reasons(expr - largest + arg)]
+    return [nonnegative(expr)]
+
+
+@lru_cache(maxsize=4096)
+def _factors(unknown: Expr) -> tuple[Expr, Expr] | None:
+    """Split a product of a few integers in two."""
+    if not ((unknown.is_Mul or unknown.is_Pow) and is_integer_valued(unknown)):
+        return None
+    if sum(part.as_base_exp()[1] for part in Mul.make_args(unknown)) > _HIGHEST_DEGREE:
+        return None
+    first = unknown.args[0].as_base_exp()[0]
+    return first, unknown / first
+
+
+def _facts(unknown: Expr, system: tuple[Inequality, ...]) -> list[Expr]:
+    """Return expressions in a compound unknown that the system keeps at 0 or more."""
+
+    def follows(row: Inequality) -> bool:
+        if not row.terms:
+            return row.constant >= 0
+        return _eliminate([*system, row.negated()]) is None
+
+    if (factors := _factors(unknown)) is not None:
+        (u, v), (a, b) = factors, (least(factor, system) for factor in factors)
+        return [] if a is None or b is None else [(u - a) * (v - b)]
+    return [
+        fact
+        for premises, facts in _laws(unknown)
+        if all(any(map(follows, _reasons(premise))) for premise in premises)
+        for fact in facts
+    ]
 
 
 @lru_cache(maxsize=32768)
