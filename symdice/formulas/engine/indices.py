@@ -2,11 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import lru_cache
+from operator import is_
 from typing import cast
 
-from sympy import Expr, Piecewise, S, Sum, Tuple
+from sympy import (
+    And,
+    Basic,
+    Expr,
+    Max,
+    Min,
+    Mod,
+    Or,
+    Piecewise,
+    S,
+    Sum,
+    Tuple,
+    binomial,
+    floor,
+    ordered,
+)
+from sympy.core.relational import Relational
+from sympy.functions.elementary.piecewise import ExprCondPair
 
-from symdice.algebra.unevaluated import raw
+from symdice.algebra.unevaluated import cases, raw
 
 Range = tuple[Expr, Expr, Expr]
 
@@ -31,6 +51,47 @@ class NestedSum(Sum):
         if isinstance(term, Sum):
             term, ranges = term.function, [*term.limits, *ranges]
         return cast(NestedSum, raw(cls, term, *ranges))
+
+    @property
+    def free_symbols(self) -> set[Basic]:
+        """SymPy's own builds the whole term anew, at each level of nesting."""
+        symbols: set[Basic] = self.function.free_symbols
+        for index, low, high in self.limits:
+            symbols = symbols - {index} | low.free_symbols | high.free_symbols
+        return symbols
+
+
+@lru_cache(maxsize=1024)
+def _canonical(condition: Basic) -> Basic:
+    """Turn each comparison the way that SymPy's ``Piecewise`` does."""
+    if isinstance(condition, And | Or):
+        return with_parts(condition, [*map(_canonical, condition.args)])
+    return condition.canonical if condition.is_Relational else condition
+
+
+def with_parts(node: Basic, parts: Sequence[Basic]) -> Basic:
+    """Rebuild a node whose parts differ only in the names of indices.
+
+    There is nothing new to simplify then, which SymPy would take long to find out.
+    """
+    if all(map(is_, parts, node.args)):
+        return node
+    if isinstance(node, Min | Max):
+        return node.func(*parts, evaluate=False)
+    if isinstance(node, And | Or):
+        return raw(node.func, *ordered(parts))
+    if isinstance(node, Piecewise):
+        return cases(*((value, _canonical(when)) for value, when in parts))
+    if isinstance(node, Sum | ExprCondPair | Relational | Mod | floor | binomial):
+        return raw(node.func, *parts)
+    return node.func(*parts)
+
+
+def renamed(expr: Basic, index: Expr, name: Expr) -> Basic:
+    """Give an index a name that the expression does not use."""
+    if not expr.args:
+        return name if expr == index else expr
+    return with_parts(expr, [renamed(part, index, name) for part in expr.args])
 
 
 def summed(term: Expr, limits: Range) -> Expr:

@@ -17,7 +17,6 @@ from sympy import (
     S,
     default_sort_key,
     expand,
-    factor,
     factor_terms,
     floor,
     harmonic,
@@ -28,6 +27,7 @@ from sympy import (
 from symdice.base.errors import NoClosedForm
 from symdice.formulas.engine.polynomials import grouped, multiplied_out
 from symdice.formulas.engine.region import Region
+from symdice.kernels.rings.factoring import factored
 
 _MOST_TERMS = 20_000
 _ALWAYS_COLLECTED = 150  # terms; beyond that, only if it may shorten the expression
@@ -61,23 +61,22 @@ def _is_negative(factor: Expr, region: Region) -> bool:
     return bool(sample.is_Rational and sample < 0)
 
 
+def _is_worth_factoring(variables: int, terms: int, degree: int) -> bool:
+    """A long polynomial gains little from it."""
+    return degree <= 60 if variables == 1 else degree <= 14 and terms <= 80
+
+
 def _factored(fraction: Expr, region: Region) -> Expr:
     """Factor a rational function, with each factor turned the way that makes it positive."""
     if fraction.is_Atom:
         return fraction
     region.spend(0)
-    fraction = together(fraction)
     try:
-        top = multiplied_out(fraction.as_numer_denom()[0], most=_MOST_TERMS)
+        number, *factors = factored(fraction, _is_worth_factoring)
     except NoClosedForm:
         return fraction
-    degree = max(map(sum, top), default=0)
-    # Factoring in several variables is slow, and a long polynomial gains little from it.
-    easy = degree <= 60 if top.ring.ngens == 1 else degree <= 14 and len(top) <= 80
-    if not easy:
-        fraction = factor_terms(top.as_expr()) / fraction.as_numer_denom()[1]
-    number, parts = S.One, []
-    for part in Mul.make_args(factor(fraction) if easy else fraction):
+    parts = []
+    for part in Mul.make_args(Mul(*factors)):
         base, exponent = part.as_base_exp()
         if part.is_Rational:
             number *= part

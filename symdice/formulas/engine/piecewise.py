@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 
 from sympy import (
     Add,
@@ -21,16 +22,21 @@ from sympy import (
 )
 from sympy.logic.boolalg import Boolean
 
+from symdice.algebra.evaluation import Undefined, Unknown
 from symdice.algebra.inequalities import Inequality, is_possible, nonnegative
+from symdice.base.errors import TooLarge
+from symdice.base.limits import current, within
 from symdice.formulas.engine.indices import outer_level
 from symdice.formulas.engine.like_terms import collect_terms, length
 from symdice.formulas.engine.polynomials import is_zero
 from symdice.formulas.engine.region import Outside, Region, cases, searching
+from symdice.kernels.values import exact_value
 
 _MOST_COMPARED = 60  # cases; comparing them in pairs is quadratic
 _WIDEST_EDGE = 3
 _LONGEST_SUM = 8  # terms that are written out
 _FARTHEST = 200  # a larger number in a power or a power sum may take long
+_A_GLANCE = 10**7  # of work, or a thousand terms of a sum
 _Point = dict[Expr, Expr]
 
 
@@ -89,6 +95,17 @@ def _powers(expr: Basic, point: _Point) -> Iterator[Expr]:
         yield from _powers(part, point)
 
 
+def _plainly_differ(formula: Expr, value: Expr, point: _Point) -> bool:
+    """Compare two formulas at one place, which is far quicker than to subtract them."""
+    symbols = sorted(Tuple(formula, value, *point.values()).free_symbols - {*point}, key=str)
+    sample = {symbol: S(3 + i) for i, symbol in enumerate(symbols)}
+    with suppress(Undefined, Unknown, TooLarge), within(current()._replace(work=_A_GLANCE)):
+        sample |= {symbol: exact_value(place, sample) for symbol, place in point.items()}
+        values = exact_value(formula, sample), exact_value(value, sample)
+        return all(v.is_Rational for v in values) and values[0] != values[1]
+    return False
+
+
 def _serves(formula: Expr, value: Expr, edges: list[tuple[_Point, Region]]) -> bool:
     """Tell whether ``formula`` is defined and equal to ``value`` on all the edges."""
     counted = formula.atoms(harmonic, factorial) - value.atoms(harmonic, factorial)
@@ -97,6 +114,8 @@ def _serves(formula: Expr, value: Expr, edges: list[tuple[_Point, Region]]) -> b
             return False  # these have no value below 0
         far = any(v.is_Integer and abs(v) > _FARTHEST for v in point.values())
         if not point or far and (formula.has(harmonic) or not formula.is_rational_function()):
+            return False
+        if _plainly_differ(formula, value, point):
             return False
         try:
             there = at_point(formula, point)

@@ -11,7 +11,7 @@ from symdice.algebra.inequalities import Inequality
 from symdice.base.errors import NoClosedForm
 from symdice.base.limits import require
 from symdice.formulas.engine.explicit import in_place
-from symdice.formulas.engine.indices import NestedSum, summed
+from symdice.formulas.engine.indices import NestedSum, renamed, summed
 from symdice.formulas.engine.piecewise import by_cases
 from symdice.formulas.engine.power_sums import closed_sum
 from symdice.formulas.engine.region import (
@@ -55,7 +55,7 @@ def sigma(term: Expr, index: Expr, low: Expr, high: Expr) -> Expr:
     )
     used = {v for part in (rest, low, high) for s in part.atoms(Sum) for v in s.variables}
     bound = next(v for i in range(len(used) + 1) if (v := _dummy("bound", i)) not in used)
-    return constant * summed(rest.xreplace({index: bound}), (bound, low, high))
+    return constant * summed(renamed(rest, index, bound), (bound, low, high))
 
 
 def _tightest(bounds: Sequence[Expr], region: Region, upper: bool) -> Expr:
@@ -65,7 +65,7 @@ def _tightest(bounds: Sequence[Expr], region: Region, upper: bool) -> Expr:
         if not any(region.surely(sign * other, sign * bound) for other in kept):
             kept = [other for other in kept if not region.surely(sign * bound, sign * other)]
             kept.append(bound)
-    return (Min if upper else Max)(*kept)
+    return (Min if upper else Max)(*kept, evaluate=False)
 
 
 def explicit_sum(term: Term, lows: Sequence[Expr], highs: Sequence[Expr], region: Region) -> Expr:

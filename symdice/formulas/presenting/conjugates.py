@@ -63,7 +63,7 @@ def with_conjugates(expr: Basic) -> Basic:
     >>> with_conjugates((1 + sympy.sqrt(2)) ** n + (1 - sympy.sqrt(2)) ** n).subs(n, 5)
     82
     """
-    if isinstance(expr, Sum) or not expr.free_symbols:
+    if isinstance(expr, Sum) or not expr.args:
         return expr
     if expr.is_Add:
         factors = (factor for term in expr.args for factor in Mul.make_args(term))
