@@ -36,12 +36,13 @@ from symdice.recipes.functions import rule_for
 from symdice.recipes.recipe import Recipe
 from symdice.recipes.roll import Roll
 from symdice.recipes.selections import Selection
+from symdice.recipes.stand_ins import as_tuple
 from symdice.recipes.tracing import Rule
 from symdice.summary import ShowsPool
 
 
 def _of_tuple(read: Callable[..., Recipe], f: Callable[[Any], Any], *faces: Any) -> Recipe:
-    return read(f, faces)
+    return read(f, as_tuple(faces))
 
 
 def _on_outcomes(f: Callable[[Any], Any], coding: Coding, codes: Iterable[int]) -> Any:

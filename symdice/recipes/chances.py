@@ -71,6 +71,13 @@ def marked(roll: N, symbols: frozenset[Symbol]) -> N:
     return roll.subs({symbol: Real(symbol) for symbol in symbols})
 
 
+def holds_a_chance(roll: Node) -> bool:
+    """Tell whether a held function has a symbol that is a chance somewhere in a roll."""
+    if roll.shape_symbols.isdisjoint(roll.census.weight_symbols):
+        return False
+    return any(isinstance(node, Opaque) for node in _nodes(roll, _chances(roll)))
+
+
 def with_real_chances(roll: N) -> N:
     """Mark the symbols that are both chances and part of the roll's shape."""
     if roll.shape_symbols.isdisjoint(roll.census.weight_symbols):

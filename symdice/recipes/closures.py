@@ -119,6 +119,11 @@ def symbols_of(value: Any) -> frozenset[Symbol]:
     return frozenset(value.free_symbols if _is_formula(type(value)) else ())
 
 
+def inspects(value: object) -> bool:
+    """Tell whether something asks for its argument's type or identity, as ``isinstance`` does."""
+    return id(unwatched(value)) in _INSPECTORS
+
+
 def needs_watching(value: object) -> bool:
     """Tell whether a library function might treat a stand-in otherwise than a number, unnoticed."""
     if isinstance(value, Watched) or id(value) in _INSPECTORS:

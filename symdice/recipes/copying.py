@@ -5,8 +5,9 @@ Everything between the function and a symbol is copied; the user's own objects a
 
 from __future__ import annotations
 
+import builtins
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
@@ -25,7 +26,7 @@ from sympy import Expr, Integer, Symbol
 
 from symdice.base.errors import DiceError
 from symdice.base.exact import StandIn, brief
-from symdice.recipes.bytecode import Import, reading
+from symdice.recipes.bytecode import Import, reading, searching_in_turn
 from symdice.recipes.closures import (
     BOUND_BUILTINS,
     CONTAINERS,
@@ -50,6 +51,7 @@ class Replacing(Replacement):
     """A replacement that is made by copying."""
 
     watches_calls = False  # whether all library functions go through ``call``
+    built_ins: Mapping[str, Any] = MappingProxyType({})  # what to call in place of Python's own
 
     def of(self, value: Any) -> Any:
         """Replace an expression, a die or anything else that has free symbols."""
@@ -83,7 +85,9 @@ class _Copier:
     def __init__(self, reach: Reach, replacement: Replacing) -> None:
         self.reach, self.replacement = reach, replacement
         self.changing = reach.watched if replacement.watches_calls else reach.symbolic
-        self.copies: dict[int, Any] = {}
+        self.copies: dict[int, Any] = {
+            id(getattr(builtins, name)): new for name, new in replacement.built_ins.items()
+        }
         self.cells: dict[int, CellType] = {}
 
     def copied(self, value: Any) -> Any:
@@ -148,12 +152,17 @@ class _Copier:
         cells = tuple(self.cells.setdefault(id(cell), CellType()) for cell in old_cells)
         space = dict(function.__globals__)
         modules: dict[Import, Any] = {}
+        own = dict(self.replacement.built_ins)
         if reading(code).imports:
 
             def load(name: str, _: Any, __: Any, names: Any, level: int) -> Any:
                 return modules[name, names, level] or __import__(name, space, None, names, level)
 
-            space["__builtins__"] = {**builtins_of(function), "__import__": load}
+            own["__import__"] = load
+        if own:
+            space["__builtins__"] = {**builtins_of(function), **own}
+        if self.replacement.watches_calls:
+            code = searching_in_turn(code)
         new = self.copies[id(function)] = FunctionType(code, space, None, None, cells)
         space.update({name: self.copied(item) for name, item in globals_of(function).items()})
         modules.update({i: self.copied(imported(function, i)) for i in reading(code).imports})

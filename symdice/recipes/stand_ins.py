@@ -193,6 +193,15 @@ class Unknown(StandIn):
         raise AttributeError(name)
 
 
+class WholeTuple:
+    """A stand-in for all the faces of a roll, which is passed in their place."""
+
+
+def as_tuple(faces: tuple[Any, ...]) -> Any:
+    """Return the faces that a rule is called with, as the one argument of a user's function."""
+    return faces[0] if len(faces) == 1 and isinstance(faces[0], WholeTuple) else faces
+
+
 def _unknown(expr: Expr, region: Region) -> Any:
     """Return a stand-in, or the plain number if no symbol is left."""
     if expr.free_symbols:

@@ -13,7 +13,7 @@ from random import Random
 from sympy import Add, Dummy, Expr, Integer, Mul, Rational, S, Symbol
 
 from symdice.base.errors import NoClosedForm
-from symdice.base.limits import require
+from symdice.base.limits import require, spend
 from symdice.formulas.dice.cumulants import cumulants_from, moments_from
 from symdice.formulas.dice.orderings import ascending
 from symdice.formulas.engine.region import INFINITY, Region, cases, is_infinite
@@ -22,7 +22,7 @@ from symdice.kernels.rings.counts import Counts
 from symdice.kernels.series.series import Series
 from symdice.kernels.totals.mixtures import mixture
 from symdice.recipes.constants import Constant, argument
-from symdice.recipes.functions import CALL_WORK, rule_for, table_after
+from symdice.recipes.functions import CALL_WORK, mixed_table, rule_for, table_after
 from symdice.recipes.node import Values, record
 from symdice.recipes.recipe import Bounds, Recipe
 from symdice.recipes.series_maps import image_series, mixed_series
@@ -227,6 +227,43 @@ class Map(Dependent):
         if self.symbols or is_large or not all(isinstance(result, Constant) for result in results):
             return cumulants_from(self._moments(order, region))
         return None
+
+
+@record
+class OfParts(Dependent):
+    """Roll some dice, and then whatever a rule makes of their faces, in that order."""
+
+    parts: tuple[Recipe, ...]
+    rule: Rule
+
+    def __repr__(self) -> str:
+        return f"joint({', '.join(map(repr, self.parts))}).map({self.rule!r})"
+
+    @property
+    def inputs(self) -> Sequence[Recipe]:
+        return self.parts
+
+    def then(self, faces: Sequence[Expr], region: Region) -> Recipe:
+        return self.rule.at(faces, region)
+
+    def roll(self, rng: Random) -> int:
+        return self.rule.of(tuple(part.roll(rng) for part in self.parts)).roll(rng)
+
+    def bounds(self, region: Region) -> Bounds:
+        if self.has_numeric_shape and self.plainly_finite:
+            return super().bounds(region)
+        if not (results := self.rule.results()):
+            return -INFINITY, INFINITY
+        lows, highs = zip(*(result.bounds(region) for result in results), strict=True)
+        return reduce(region.min, lows), reduce(region.max, highs)
+
+    def _table(self) -> Counts:
+        if not all(part.finite for part in self.parts):
+            return super()._table()
+        tables = [part.table() for part in self.parts]
+        spend("work", prod(map(len, tables)) * 20 * CALL_WORK, "The table")
+        ways = map(prod, product(*(table.values() for table in tables)))
+        return mixed_table(list(zip(ways, map(self.rule.of, product(*tables)), strict=True)))
 
 
 def mapped(die: Recipe, function: Function) -> Recipe:

@@ -35,9 +35,17 @@ from symdice.routes.symbolic import explicit, formula
 _MOST_DICE_IN_A_LIST = 25  # they have 1,958 partitions
 
 
-def _code(sets: Iterable[int]) -> int:
+def code_of_sets(sets: Iterable[int]) -> int:
     digits = "".join(["1" * size + "0" for size in sets])
     return int(digits.ljust(2 * digits.count("1"), "0") or "0", 2)
+
+
+def sizes_of_sets(faces: Sequence[Any], region: Region) -> list[int]:
+    """Return how many of some ascending faces are equal, from the largest set down."""
+    sizes = [1] if faces else []
+    for a, b in pairwise(faces):
+        sizes[-1:] = [sizes[-1] + 1] if region.le(b, a) else [sizes[-1], 1]
+    return sorted(sizes, reverse=True)
 
 
 def _is_partition(sets: Sequence[Any]) -> bool:
@@ -62,13 +70,13 @@ class Partitions(Coding):
                 "singles included: four of a kind among five dice is (4, 1)."
             )
             return None
-        return Integer(_code(sets)) if sum(sets) < 10**6 else None
+        return Integer(code_of_sets(sets)) if sum(sets) < 10**6 else None
 
     def codes(self, low: int, high: int) -> Sequence[int]:
         sizes = range(low.bit_length() // 2, high.bit_length() // 2 + 1)
         if sizes[-1] > _MOST_DICE_IN_A_LIST:
             raise NoClosedForm("The sets of so many dice are too many to list.")
-        return [_code(sets) for n in sizes for sets in fair_sets(n, n)]
+        return [code_of_sets(sets) for n in sizes for sets in fair_sets(n, n)]
 
 
 @record
@@ -82,29 +90,26 @@ class Sets(PoolRule):
         return "sets()"
 
     def read(self, faces: Sequence[Any], region: Region) -> int:
-        sizes = [1] if faces else []
-        for a, b in pairwise(faces):
-            sizes[-1:] = [sizes[-1] + 1] if region.le(b, a) else [sizes[-1], 1]
-        return _code(sorted(sizes, reverse=True))
+        return code_of_sets(sizes_of_sets(faces, region))
 
     def steps(self, descending: bool) -> Steps:
         def step(sets: tuple[int, ...], face: int, count: int) -> tuple[int, ...]:
             return tuple(sorted((*sets, count), reverse=True)) if count else sets
 
-        return Steps((), step, _code)
+        return Steps((), step, code_of_sets)
 
     def kernel(self, groups: Groups) -> Counts:
         if len(groups) != 1 or not is_numeric(groups[0][0]) or len(set(groups[0][0].values())) > 1:
             return super().kernel(groups)
         ((die, n),) = groups
         scale = next(iter(die.values())) ** n
-        return {_code(sets): scale * ways for sets, ways in fair_sets(n, len(die)).items()}
+        return {code_of_sets(sets): scale * ways for sets, ways in fair_sets(n, len(die)).items()}
 
     def bounds(self, region: Region) -> Bounds:
         if not self.number.is_Integer:
             return S.Zero, INFINITY
-        return Integer(_code([1] * self.number.p)), Integer(
-            _code([self.number.p] if self.number else [])
+        return Integer(code_of_sets([1] * self.number.p)), Integer(
+            code_of_sets([self.number.p] if self.number else [])
         )
 
     def _sides(self, region: Region) -> Expr | None:
@@ -119,7 +124,7 @@ class Sets(PoolRule):
             return by_lookup(self._by_orderings(region), low, high, region)
         sets = Partitions().outcome(low.p)
         is_possible = (
-            _is_partition(sets) and _code(sets) == low and region.eq(self.number, sum(sets))
+            _is_partition(sets) and code_of_sets(sets) == low and region.eq(self.number, sum(sets))
         )
         return sets_chance(sets, sides) if is_possible else S.Zero
 
@@ -129,7 +134,11 @@ class Sets(PoolRule):
         if low != high or not low.is_Integer or all(g.count.is_Integer for g in self.groups):
             return None
         sets = Partitions().outcome(low.p)
-        if not _is_partition(sets) or _code(sets) != low or not region.eq(self.number, sum(sets)):
+        if (
+            not _is_partition(sets)
+            or code_of_sets(sets) != low
+            or not region.eq(self.number, sum(sets))
+        ):
             return S.Zero
         sizes = range(1, sum(sets) + 1)
         groups = [replace(g, count=Integer(rank(g.count, sizes, region))) for g in self.groups]
@@ -143,7 +152,7 @@ class Sets(PoolRule):
             raise NoClosedForm
         if (sides := self._sides(region)) is not None:
             every = fair_sets(self.number.p, self.number.p)
-            return {_code(sets): p for sets in every if (p := sets_chance(sets, sides)) != 0}
+            return {code_of_sets(sets): p for sets in every if (p := sets_chance(sets, sides)) != 0}
         return chances_of_fair_dice([self.groups], self.steps(descending=True), region)
 
     @formula("expect")

@@ -6,33 +6,44 @@ returns labels, tuples or fractions, it is applied again, to the dice with those
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import product
 from typing import Any, TypeAlias
 
-from sympy import Integer
+from sympy import Expr, Integer
 
 from symdice.base.errors import DiceError, NoClosedForm, TooLarge
 from symdice.base.exact import brief
 from symdice.base.limits import current, size_limits
+from symdice.formulas.dice.cumulants import moments_from
 from symdice.formulas.engine.region import INFINITY, Region
-from symdice.mechanics.dice.mapping import Map
+from symdice.kernels.series.series import Series
+from symdice.mechanics.dice.mapping import Dependent, Map
+from symdice.mechanics.folds.sets import Partitions
 from symdice.mechanics.outcomes.codings import WHOLE, Coded, Over
 from symdice.mechanics.outcomes.functions import NotWhole, held, mapped, mapped_to_any, takes_parts
 from symdice.mechanics.outcomes.parts import mapped_parts, with_tuple
-from symdice.mechanics.outcomes.tuples import Tuples, can_be_listed, marginal, possible_codes
+from symdice.mechanics.outcomes.tuples import (
+    Tuples,
+    can_be_listed,
+    encoded,
+    marginal,
+    possible_codes,
+)
 from symdice.mechanics.pools.groups import Group
 from symdice.mechanics.pools.listing import every_roll, few_dice, is_listable
 from symdice.mechanics.pools.pool_maps import PoolMap, pool_mapped
 from symdice.mechanics.pools.random_pools import RandomPool, Sizes, sized
 from symdice.mechanics.ties.binding import untied
 from symdice.mechanics.ties.mentions import Applied, Mention, Source, applied, new_tie, ties_of
+from symdice.mechanics.whole_rolls.tracing import Trace, of_faces, of_sets
+from symdice.mechanics.whole_rolls.trees import groups_of_sets, reader, reader_beside, tied_tree
 from symdice.recipes.functions import Calls
 from symdice.recipes.node import Rolled, Values, record
 from symdice.recipes.recipe import Bounds, Recipe
-from symdice.recipes.roll import Roll
+from symdice.recipes.roll import Condition, Roll
 from symdice.recipes.stand_ins import Untraceable
 from symdice.recipes.tracing import Function, Opaque, Rule, Shown
 
@@ -79,6 +90,54 @@ class WaitingMap(Waiting):
         return followed_by(die, partial(_on_faces, f) if self.takes_parts else f)
 
 
+@record
+class MapOfSets(WaitingMap, Dependent):
+    """A held function of ``sets()`` that has been traced, and so has formulas."""
+
+    @property
+    def _pool(self) -> Recipe:
+        return encoded(self.die)[0]
+
+    @property
+    def trace(self) -> Trace | None:
+        groups = groups_of_sets(self._pool)
+        return None if groups is None else of_sets(self.rule, groups)
+
+    def in_statistics(self, region: Region) -> Recipe:
+        """Return an equal roll. It is tied to the same roll of the pool, if this one is tied."""
+        if (trace := self.trace) is None:
+            raise NoClosedForm
+        if isinstance(self._pool, Mention):
+            return tied_tree(trace, reader_beside(self._pool, trace.groups), region)
+        source = Source(new_tie(), trace.groups)
+        return untied(tied_tree(trace, reader(source), region), frozenset([source.tie]))
+
+    def conditions(self, region: Region) -> Iterable[Condition]:
+        return () if self.trace is None else self.trace.conditions(region)
+
+    def bounds(self, region: Region) -> Bounds:
+        with suppress(NoClosedForm):
+            return self.in_statistics(region).bounds(region)
+        return super().bounds(region)
+
+    def _series(self) -> Series:
+        raise NoClosedForm
+
+    def _moments(self, order: int, region: Region) -> list[Expr]:
+        return moments_from(self.in_statistics(region).cumulants(order, region))
+
+    def over(self, answer: Callable[[Recipe, Region], Expr], region: Region) -> Expr:
+        return answer(self.in_statistics(region), region)
+
+
+def _gives_integers(roll: Roll) -> bool:
+    """Tell whether tracing has shown that a held function of a whole roll gives integers."""
+    body = _body(roll)
+    if isinstance(body, PoolMap):
+        return of_faces(body.rule, body.groups) is not None
+    return isinstance(body, MapOfSets)
+
+
 def _body(roll: Roll) -> Roll:
     """Return the node that applies a function, below any rolled counts."""
     if isinstance(roll, Mention) and isinstance(roll.reading, Applied):
@@ -111,7 +170,7 @@ def _can_be_called(roll: Roll) -> bool:
 def _must_wait(roll: Roll) -> bool:
     """Tell whether a function cannot see a roll's outcomes until its symbols have numbers."""
     if isinstance(roll, Recipe):
-        return waits(roll) and not _can_be_called(roll)
+        return waits(roll) and not (_can_be_called(roll) or _gives_integers(roll))
     if isinstance(roll, Coded) and isinstance(roll.coding, Over):
         return bool(roll.coding.symbols)
     return bool(roll.shape_symbols - ties_of(roll)) and not can_be_listed(roll)
@@ -121,7 +180,11 @@ def followed_by(roll: Roll, f: Callable[..., Any]) -> Roll:
     """Return ``mapped``; or hold the function, if it must wait for numbers to see the outcomes."""
     if isinstance(roll, Tuples) and not can_be_listed(roll) and (found := mapped_parts(roll, f)):
         return found
-    return WaitingMap(roll, held(f), takes_parts(f)) if _must_wait(roll) else mapped(roll, f)
+    if not _must_wait(roll):
+        return mapped(roll, f)
+    fields = roll, held(f), takes_parts(f)
+    is_of_sets = isinstance(roll, Coded) and roll.coding == Partitions() and not takes_parts(f)
+    return found if is_of_sets and (found := MapOfSets(*fields)).trace else WaitingMap(*fields)
 
 
 def part(roll: Roll, place: int) -> Roll:

@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import reduce
+from importlib import import_module
 from random import Random
+from types import ModuleType
 
 from sympy import Expr, Integer, S
 
 from symdice.base.errors import NoClosedForm, TooLarge
+from symdice.formulas.dice.cumulants import moments_from
 from symdice.formulas.engine.like_terms import collect_terms
 from symdice.formulas.engine.region import Outside, Region
 from symdice.kernels.rings.counts import Counts, Ways
@@ -41,6 +44,11 @@ _YES = Constant(S.One)
 _MOST_REJECTIONS = 10**6
 
 
+def _by_statistics() -> ModuleType:
+    """Return the formulas for a held function. They come from ties, which need ``PoolMap``."""
+    return import_module("symdice.mechanics.whole_rolls.of_pools")
+
+
 @record
 class PoolMap(Dependent):
     """A rule on a pool with symbols or endless dice. Others are reduced to a table at once."""
@@ -52,6 +60,10 @@ class PoolMap(Dependent):
     @property
     def endless(self) -> bool:
         return isinstance(self.rule, Opaque)
+
+    @property
+    def _holds_a_function(self) -> bool:
+        return self.endless or isinstance(self.condition, Opaque)
 
     @property
     def may_roll_forever(self) -> bool:
@@ -75,8 +87,13 @@ class PoolMap(Dependent):
             yield from positive(
                 lambda part: self._mean(lambda *_: S.One, part), self.shape_symbols, region
             )
+        if self._holds_a_function:
+            yield from _by_statistics().conditions(self, region)
 
     def bounds(self, region: Region) -> Bounds:
+        if self.endless and not self.has_numeric_shape:
+            with suppress(NoClosedForm):
+                return _by_statistics().unconditioned(self, region).bounds(region)
         results = self.rule.results()
         if not results or (self.has_numeric_shape and self.plainly_finite):
             return super().bounds(region)
@@ -130,7 +147,17 @@ class PoolMap(Dependent):
                 return over_face_counts(self.groups, lambda c, r: term(lying(c), r), region)
         return sorted_mean(few_dice(self.groups), term, region)
 
+    def _moments(self, order: int, region: Region) -> list[Expr]:
+        if self._holds_a_function:
+            with suppress(NoClosedForm):
+                equal = _by_statistics().in_statistics(self, region)
+                return moments_from(equal.cumulants(order, region))
+        return super()._moments(order, region)
+
     def over(self, answer: Callable[[Recipe, Region], Expr], region: Region) -> Expr:
+        if self._holds_a_function:
+            with suppress(NoClosedForm):
+                return answer(_by_statistics().in_statistics(self, region), region)
         accepted = (
             S.One
             if self.condition is None
