@@ -196,6 +196,7 @@ WITH_A_FORMULA = {
 }
 PERHAPS_WITHOUT = {
     "set": lambda t: lambda v: v in {t},
+    "built set": lambda t: lambda v: v in frozenset([t]),
     "set made before": lambda t: {t, 2}.__contains__,
     "dict": lambda t: lambda v: {t: 1}.get(v, 0),
     "dict made before": lambda t: lambda v, c={t: 5}: c.get(v, 0),
@@ -260,7 +261,7 @@ def imports_it(v):
         lambda v: v == sympy.abc.t,
         lambda v: v == Symbol("t"),
         lambda v: v == sympy.symbols("t u")[0],
-        lambda v: v in {Symbol("t")},
+        lambda v: v in frozenset([Symbol("t")]),
         lambda v: v == sympy.S("t"),
         imports_it,
     ],
@@ -341,7 +342,7 @@ def test_check_sees_the_symbol():
     die = d(6).map(lambda v: v == t)
     assert check(die, mean=0).status == "refuted"
     assert check(die, mean=die.mean()).status == "proved"
-    assert check(d(6).map(lambda v: v in {t}), mean=0).status == "refuted"
+    assert check(d(6).map(lambda v: v in frozenset([t])), mean=0).status == "refuted"
 
 
 def test_where_the_function_has_no_value_is_outside_the_conditions():
@@ -449,7 +450,7 @@ def test_a_waiting_function_is_kept_as_it_was():
 
 
 def is_target(v):
-    return v in {t}
+    return v in frozenset([t])
 
 
 def test_a_waiting_function_pickles_with_its_values():
