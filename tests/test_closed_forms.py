@@ -8,6 +8,7 @@ import pytest
 from sympy import S, Sum
 
 from symdice import NoClosedForm
+from symdice.algebra.recursions import Recursion
 from tests.soak.evaluating import evaluate
 from tests.soak.recipes import SYMBOLS, with_oracle, with_symdice
 
@@ -28,6 +29,12 @@ def answer(question, die):
         return None
 
 
+def kind(formula):
+    if formula is None:
+        return "None"
+    return "Recursion" if formula.has(Recursion) else "Sum" if formula.has(Sum) else "Closed"
+
+
 def test_the_table_was_found():
     assert len(ROWS) >= 20
 
@@ -36,7 +43,7 @@ def test_the_table_was_found():
 def test_row(roll, kinds):
     die = with_symdice(roll)
     formulas = [answer(question, die) for question in QUESTIONS]
-    found = ["None" if f is None else "Sum" if f.has(Sum) else "Closed" for f in formulas]
+    found = [kind(formula) for formula in formulas]
     assert found == kinds.split(" | ")
     for point in POINTS:
         truth = with_oracle(roll, **point)

@@ -11,12 +11,14 @@ import math
 import operator
 from collections.abc import Callable, Mapping
 from fractions import Fraction
+from functools import cache
 from typing import Any, TypeAlias
 
 import sympy
 from sympy import Basic, Expr, Product, Rational, S, Sum, Symbol, binomial, expand
 from sympy.core.function import AppliedUndef
 
+from symdice.algebra.recursions import AGAIN, Recursion
 from symdice.algebra.special_numbers import without_named_numbers
 from symdice.algebra.summands import coefficients, geometric_tail, terms
 from symdice.algebra.unevaluated import outermost, raw, rewritten, substituted
@@ -271,6 +273,23 @@ def _indexed_product(product: Expr, point: Point) -> Value:
     return result
 
 
+def _recursion(expr: Recursion, point: Point) -> Value:
+    definition = expr.definition
+    settings = {symbol: value_at(value, point) for symbol, value in expr.settings.items()}
+
+    @cache
+    def function(*values: Value) -> Value:
+        _require_terms(function.cache_info().misses)
+        inner = {**settings, **dict(zip(definition.variables, values, strict=True))}
+        value = value_at(definition.body, {**inner, AGAIN: function})
+        return _tidy(expand(value)) if isinstance(value, Expr) else value
+
+    try:
+        return function(*(value_at(first, point) for first in expr.start))
+    except RecursionError:
+        raise Unknown("its recursion is too deep") from None
+
+
 def _with_polynomials(term: Expr, index: Symbol, start: int) -> Expr:
     """Write C(j, 2) and C(j + 2, j) as the polynomials that they are from ``start`` on."""
 
@@ -338,6 +357,8 @@ def value_at(expr: Expr, point: Point) -> Value:
         return _tidy(watched(lambda: expr.xreplace(values)))
     if isinstance(expr, Product):
         return _indexed_product(expr, point)
+    if isinstance(expr, Recursion):
+        return _recursion(expr, point)
     if isinstance(expr, AppliedUndef) and expr.func in point:
         return point[expr.func](*(value_at(part, point) for part in expr.args))
     if expr.is_Piecewise:

@@ -15,7 +15,7 @@ from symdice.base.errors import DiceError, NoClosedForm, TooLarge, advice
 from symdice.base.exact import brief, by_name
 from symdice.base.limits import cheaply, metered, require, require_table
 from symdice.formulas.dice.cumulants import moments_from
-from symdice.formulas.engine.explicit import closed_or_explicit
+from symdice.formulas.engine.explicit import plainest
 from symdice.formulas.engine.piecewise import by_cases
 from symdice.formulas.engine.region import (
     INFINITY,
@@ -106,7 +106,7 @@ def answer(
     symbols = by_name([*recipe.symbols, *(s for target in targets for s in target.free_symbols)])
     with answering(recipe, what, *targets):
         region = domain(recipe).region()
-        derive = closed_or_explicit if _is_search(recipe, targets) else by_cases
+        derive = plainest if _is_search(recipe, targets) else by_cases
         if (value := derive(formula, region, polish=polish)).is_Rational:
             return value
         if value is S.NaN:  # some case of it divided by 0

@@ -26,8 +26,10 @@ from sympy import (
     ff,
     harmonic,
 )
+from sympy.core.function import AppliedUndef
 from sympy.printing.latex import LatexPrinter, greek_letters_set
 
+from symdice.algebra.recursions import Recursion, spelt_out
 from symdice.display.text import (
     LongBase,
     chained,
@@ -162,7 +164,7 @@ class _Printer(LatexPrinter):
     def _print_Pow(self, expr: Pow) -> str:
         if is_divisor(expr):
             return self._print_Mul(expr)
-        if isinstance(expr.base, Sum | Product | Mod) or expr.base.is_Piecewise:
+        if isinstance(expr.base, Sum | Product | Mod | AppliedUndef) or expr.base.is_Piecewise:
             return rf"\left({self._print(expr.base)}\right)^{{{self._print(expr.exp)}}}"
         return super()._print_Pow(expr)
 
@@ -188,7 +190,7 @@ class _Printer(LatexPrinter):
             rank = 0
         elif isinstance(base, binomial | factorial):
             rank = 1
-        elif is_sum(base):
+        elif is_sum(base) or isinstance(factor, AppliedUndef):
             rank = 7
         elif factor.is_Pow and not factor.exp.is_number:
             rank = 6 if base.is_Rational else 5
@@ -277,5 +279,11 @@ def latex(expr: Any, full: bool = False) -> str:
     >>> print(latex(n * (s + 1) / 2 - harmonic(s, -n) / s**n))
     \frac{n \left(s + 1\right)}{2} - \frac{1}{s^{n}} \sum_{j=1}^{s} j^{n}
     """
+    if isinstance(expr, Basic) and expr.has(Recursion):
+        value, equations = spelt_out(expr)
+        rows = [latex(value, full)]
+        for place, equation in enumerate(equations):
+            rows.append(rf"\text{{{'and' if place else 'where'} }} {latex(equation, full)}")
+        return r"\begin{aligned} &" + r" \\ &".join(rows) + r" \end{aligned}"
     expr = printable(expr)
     return _Printer(full, expr).doprint(expr)

@@ -5,15 +5,16 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from sympy import Piecewise, S
+from sympy import Basic, Piecewise, S
 
+from symdice.algebra.recursions import Recursion, spelt_out
 from symdice.display.text import condition_text, plain, with_factorials
 
 _ALIGNED_CASE = 36  # characters; a longer case leaves no room for its condition
 _INDENT = "    "
 # Where a line may end, the loosest joint first. Nothing else is ever broken.
 _JOINTS = [
-    r"(?= +(?:if|otherwise|for)\b)",
+    r"(?= +(?:if|otherwise|for|where)\b)",
     r"(?= (?:and|or|[&|=~≈]) )",
     r"(?<=,)(?= )",
     r"(?= (?:[-+]|[<>!]=?) )",
@@ -66,6 +67,13 @@ def case_lines(value: Any) -> list[str]:
     >>> case_lines(Piecewise((1 / n, n >= 1), (0, True)))
     ['1/n  if n >= 1', '0    otherwise']
     """
+    if isinstance(value, Basic) and value.has(Recursion):
+        value, equations = spelt_out(value)
+        lines = case_lines(value)
+        for place, equation in enumerate(equations):
+            lines.append(f"{'and' if place else 'where'} {plain(equation.lhs)} is")
+            lines += [f"  {line}" for line in case_lines(equation.rhs)]
+        return lines
     if not isinstance(value, Piecewise):
         return [plain(value)]
     cases = [plain(with_factorials(*case)) for case in value.args]

@@ -41,6 +41,8 @@ from sympy import (
 from sympy.core.function import AppliedUndef
 from sympy.printing.str import StrPrinter
 
+from symdice.algebra.recursions import Recursion, spelt_out
+
 LONGEST = 60  # digits shown whole, unless all are asked for
 _ENDS = 6  # digits kept at each end of a longer number
 _SAFE_BITS = 2000  # under 640 digits, the lowest that Python's limit can be set
@@ -304,6 +306,10 @@ def plain(expr: Any, full: bool = False) -> str:
     >>> plain(Rational(1, 6**6000))
     '1/808...376[4669 digits]'
     """
+    if not full and isinstance(expr, Basic) and expr.has(Recursion):
+        value, equations = spelt_out(expr)
+        where = (" = ".join(map(plain, equation.args)) for equation in equations)
+        return f"{plain(value)} where {' and '.join(where)}"
     return PlainPrinter(full).doprint(printable(expr))
 
 
@@ -331,7 +337,7 @@ def decimal(number: Any, digits: int = 6) -> str:
     if isinstance(number, float):
         number = Fraction(repr(number))
     number = as_sympy(number)
-    if not number.is_Rational and number.has(Sum):
+    if not number.is_Rational and number.has(Sum, Recursion):
         number = number.doit()  # SymPy's numerical summation can be wrong
     if number.is_Integer and abs(number.p) < 10**15:
         return str(number.p)

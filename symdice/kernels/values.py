@@ -23,7 +23,8 @@ from sympy import Basic, Expr, Float, Rational, S, Sum, Symbol
 
 from symdice.algebra import evaluation
 from symdice.algebra.evaluation import Undefined, Unknown, is_guardable, to_sympy
-from symdice.algebra.unevaluated import outermost
+from symdice.algebra.recursions import AGAIN, Definition, Recursion
+from symdice.algebra.unevaluated import depth, outermost, raw
 from symdice.base.clock import tick
 from symdice.base.limits import require, require_bits
 from symdice.kernels.rings.balls import precision
@@ -36,6 +37,8 @@ Point: TypeAlias = Mapping[Symbol, Rational]
 _ZERO, _ONE = fmpq(0), fmpq(1)
 _WORK_PER_TERM = 10_000
 _SHORT_BITS = 100_000  # shorter numbers need no look at the limits
+_DEEPEST = 100  # calls and sums inside each other, well within Python's stack
+_MOST_KEPT = 20_000  # values of sums
 _SMALLEST = 1100  # a value below 2**-1100 is 0 as a float
 _RELATIONS = {
     sympy.Eq: operator.eq,
@@ -55,12 +58,19 @@ class _Pole(Undefined):
     """A power of 0 with a negative exponent."""
 
 
+class _TooDeep(Exception):
+    """A recursion is to take up the value at these arguments first."""
+
+
 class _Run:
     """One evaluation: the symbols' values, the precision (0 for exact), and the work so far."""
 
     def __init__(self, point: Point, bits: int) -> None:
         self.values = {symbol: fmpq(value.p, value.q) for symbol, value in point.items()}
         self.bits, self.work = bits, 0
+        self.again: Callable[..., Number] | None = None  # the recursion that is being followed
+        self.sums: dict[tuple[Any, ...], Number] = {}
+        self.known: dict[tuple[Any, ...], dict[tuple[fmpq, ...], Number]] = {}
 
     def spend(self, work: int) -> None:
         self.work += work
@@ -189,8 +199,18 @@ def _sum(expr: Expr, rounds: bool) -> Rule:
     if any(limit.is_infinite for limit in limits):
         return _unusual(expr, rounds)
     term, ends = _rule(summand, rounds), [_rule(limit, False) for limit in limits]
+    symbols = list(expr.free_symbols)
 
     def value(run: _Run) -> Number:
+        """An inner sum is often asked again for the same values, so the latest are kept."""
+        key = value, run.bits, *[run.values[symbol] for symbol in symbols]
+        if key not in run.sums:
+            if len(run.sums) == _MOST_KEPT:
+                run.sums.clear()
+            run.sums[key] = added_up(run)
+        return run.sums[key]
+
+    def added_up(run: _Run) -> Number:
         first, last = (_whole(end(run), "a limit of a sum") for end in ends)
         outer = run.values
         run.values = inner = dict(outer)
@@ -204,10 +224,58 @@ def _sum(expr: Expr, rounds: bool) -> Rule:
         finally:
             run.values = outer
 
+    return added_up if expr.has(AGAIN) else value
+
+
+def _recursion(expr: Recursion, rounds: bool) -> Rule:
+    definition: Definition = expr.definition
+    body, start = _rule(definition.body, rounds), [_rule(first, False) for first in expr.start]
+    settings = {symbol: _rule(value, False) for symbol, value in expr.settings.items()}
+    deepest = max(1, _DEEPEST // depth(definition.body))
+
+    def value(run: _Run) -> Number:
+        fixed = {symbol: setting(run) for symbol, setting in settings.items()}
+        known = run.known.setdefault((definition, run.bits, rounds, *fixed.values()), {})
+        pending, outer, levels = [tuple(first(run) for first in start)], (run.values, run.again), 0
+
+        def again(*at: fmpq) -> Number:
+            nonlocal levels
+            if at not in known:
+                if levels == deepest:
+                    raise _TooDeep(*at)
+                run.spend(_WORK_PER_TERM)
+                before, levels = run.values, levels + 1
+                run.values = fixed | dict(zip(definition.variables, at, strict=True))
+                known[at] = body(run)
+                run.values, levels = before, levels - 1
+            return known[at]
+
+        try:
+            while pending:
+                run.again, levels = again, 0
+                try:
+                    found = again(*pending[-1])
+                    pending.pop()
+                except _TooDeep as deeper:
+                    pending.append(deeper.args)
+            return found
+        finally:
+            run.values, run.again = outer
+
     return value
 
 
+def _again(expr: Expr, rounds: bool) -> Rule:
+    arguments = [_rule(argument, False) for argument in expr.args]
+    return lambda run: run.again(*[argument(run) for argument in arguments])  # type: ignore[misc]
+
+
 def _product(expr: Expr, rounds: bool) -> Rule:
+    plain = [factor for factor in expr.args if not factor.has(AGAIN)]
+    if 0 < len(plain) < len(expr.args):  # a branch that cannot happen is not followed
+        calls = [factor for factor in expr.args if factor not in plain]
+        chance, rest = (_rule(raw(sympy.Mul, *part), rounds) for part in (plain, calls))
+        return lambda run: _ZERO if (p := chance(run)) == 0 else p * rest(run)
     factors = [(_rule(factor, rounds), is_guardable(factor)) for factor in expr.args]
     guards = [_rule(factor, rounds) for factor in expr.args if isinstance(factor, sympy.binomial)]
 
@@ -294,6 +362,7 @@ _RULES: dict[type, Callable[[Expr, bool], Rule]] = {
     sympy.binomial: _binomial,
     sympy.factorial: _factorial,
     sympy.harmonic: _harmonic,
+    AGAIN: _again,
 }
 
 
@@ -321,6 +390,8 @@ def _rule(expr: Basic, rounds: bool) -> Rule:
                 return unusual(run)
 
         return value
+    if isinstance(expr, Recursion):
+        return _recursion(expr, rounds)
     return (_sum if isinstance(expr, Sum) else _RULES.get(type(expr), _unusual))(expr, rounds)
 
 

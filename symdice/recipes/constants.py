@@ -64,6 +64,11 @@ def indicator(happens: bool) -> Expr:
     return S.One if happens else S.Zero
 
 
+def is_between(low: Expr, high: Expr) -> Term:
+    """Return the function whose mean is the chance of that range."""
+    return lambda value, region: indicator(region.between(low, value, high))
+
+
 def argument(recipe: Recipe, precedence: int = 0) -> str:
     """Write a recipe where a plain number will do for a constant."""
     if isinstance(recipe, Constant):

@@ -8,7 +8,8 @@ order for every mechanic:
 3. each ``@fallback``, likewise. ``Recipe`` has the last ones, which sum over the outcomes.
 
 One that is marked ``@explicit`` is a fallback for the second attempt at a question, which is made
-only if the first finds no closed form (see ``formulas/engine/explicit.py``).
+only if the first finds no closed form (see ``formulas/engine/explicit.py``). One that is marked
+``@recursive`` is for the third attempt, in which it comes before the fallbacks.
 
 A formula returns None where it does not apply. A refusal from within it passes on to the next.
 """
@@ -81,6 +82,11 @@ def explicit(question: Question) -> Callable[[Method], Method]:
     return mark
 
 
+def recursive(question: Question) -> Callable[[Method], Method]:
+    """Mark a method as a formula that is tried only where it may be a recursion."""
+    return _marking("recursive", question)
+
+
 @cache
 def _marked(mechanic: type, stage: str, question: Question) -> list[str]:
     names = dict.fromkeys(name for owner in mechanic.__mro__[:-1] for name in vars(owner))
@@ -88,14 +94,15 @@ def _marked(mechanic: type, stage: str, question: Question) -> list[str]:
 
 
 def _routes(
-    die: Recipe, question: Question, by_numbers: Route[T], *arguments: object
+    die: Recipe, question: Question, by_numbers: Route[T], *arguments: Any
 ) -> Iterator[Route[T]]:
     mechanic: type = type(die)
     for name in _marked(mechanic, "formula", question):
         yield partial(getattr(die, name), *arguments)
     if die.has_numeric_shape:
         yield by_numbers
-    for name in _marked(mechanic, "fallback", question):
+    stages = ["recursive", "fallback"] if arguments[-1].recurs else ["fallback"]
+    for name in (name for stage in stages for name in _marked(mechanic, stage, question)):
         route = partial(getattr(die, name), *arguments)
         yield partial(_in_time, route) if die.has_numeric_shape else route
 

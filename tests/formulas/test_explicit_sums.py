@@ -123,12 +123,12 @@ def test_any_question_can_keep_its_cases_in_place(text, question, monkeypatch):
     def at_once(formula, region, polish):
         return explicit.in_place(formula, region.explicit())
 
-    monkeypatch.setattr(questions, "closed_or_explicit", at_once)
+    monkeypatch.setattr(questions, "plainest", at_once)
     compare(text, question)
 
 
 def test_a_search_that_runs_out_of_time_gets_a_second_attempt(monkeypatch):
-    monkeypatch.setattr(explicit, "_CLOSED_SHARE", 0)
+    monkeypatch.setattr(explicit, "_SHARE", 0)
     compare("d(s) - d(a)", PMF)
 
 

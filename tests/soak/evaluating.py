@@ -2,10 +2,12 @@
 
 import math
 from fractions import Fraction
+from functools import cache
 
 from sympy import Add, Expr, Piecewise, Rational, S, Sum
 
 from symdice import export, value_at
+from symdice.algebra.recursions import AGAIN, Recursion
 
 FLOAT_ERROR = 1e-9
 
@@ -16,7 +18,22 @@ def evaluate(e, values):
         return next((evaluate(v, values) for v, where in e.args if evaluate(where, values)), S.NaN)
     if isinstance(e, Sum):
         return _added_up(e.function, e.limits, values)
+    if isinstance(e, Recursion):
+        return _followed(e.definition, [evaluate(arg, values) for arg in e.args[1:]])
+    if e.func == AGAIN:
+        return values[AGAIN](*(evaluate(arg, values) for arg in e.args))
     return e.func(*(evaluate(arg, values) for arg in e.args)) if e.args else values.get(e, e)
+
+
+def _followed(definition, arguments):
+    names, size = (*definition.variables, *definition.parameters), len(definition.variables)
+
+    @cache
+    def function(*at):
+        values = dict(zip(names, (*at, *arguments[size:]), strict=True))
+        return evaluate(definition.body, values | {AGAIN: function})
+
+    return function(*arguments[:size])
 
 
 def _added_up(term, limits, values):

@@ -10,6 +10,8 @@ from collections.abc import Mapping, Sequence
 import sympy
 from sympy import Basic, Dummy, Expr, Rational, S, Sum, Symbol
 
+from symdice.algebra.recursions import AGAIN, Recursion
+from symdice.algebra.unevaluated import substituted
 from symdice.base.errors import DiceError
 from symdice.base.exact import brief
 from symdice.display.exports.writer import ATOM, LOOSE, POWER, PRODUCT, SUM, Code, Writer
@@ -33,6 +35,7 @@ def _is_name(name: object) -> bool:
 class PythonWriter(Writer):
     language = "Python"
     space = " "
+    function = ""  # the name of the recursion that is being written
     functions = {
         sympy.Abs: "abs",
         sympy.Max: "max",
@@ -107,7 +110,29 @@ class PythonWriter(Writer):
             body = self.write(term).within(SUM)
         return Code(f"{'sum' if adds else 'prod'}({body} for {name} in {values.text})")
 
+    def _recursion(self, expr: Recursion) -> Code:
+        """Write a lambda that is handed itself, and that keeps its values in a dict."""
+        outer, taken = (self.names, self.function), {code.text for code in self.names.values()}
+        own = [Dummy(name) for name in ("f", "known", *map(str, expr.definition.variables))]
+        start = ", ".join(self.write(first).text for first in expr.start)
+        self.names = dict(self.names)
+        for symbol in own:
+            name = symbol.name if symbol.name not in taken else fresh_index(taken).name
+            self.names[symbol] = Code(name)
+            taken.add(name)
+        f, known, *variables = (self.names[symbol].text for symbol in own)
+        values = dict(zip(expr.definition.variables, own[2:], strict=True))
+        self.function, at = f, ", ".join(variables)
+        body = self.write(substituted(expr.definition.body, values | expr.settings)).text
+        self.names, self.function = outer
+        kept = f"{known}[({at})] if ({at}) in {known} else {known}.setdefault(({at}), {body})"
+        return Code(f"(lambda {f}: {f}({f}, {start}))(lambda {f}, {at}, {known}={{}}: {kept})")
+
     def other(self, expr: Basic) -> Code | None:
+        if isinstance(expr, Recursion):
+            return self._recursion(expr)
+        if expr.func == AGAIN and self.function:
+            return self.call(self.function, Code(self.function), *map(self.write, expr.args))
         if expr is S.true or expr is S.false:
             return Code(str(expr))
         if expr.is_Relational:

@@ -3,18 +3,20 @@
 Ordinarily each case of one part of a roll is combined with each case of the others, so the cases
 multiply. In an explicit region every part keeps its own cases, as a ``Piecewise`` in its place, and
 sums stay as they are written. The cases then only add up, and the formula is as long as the roll.
+Where no finite sum will do either, a last attempt allows recursions (see ``recursions.py``).
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeAlias
 
 from sympy import Expr, Piecewise, S
 
 from symdice.algebra.inequalities import Inequality
 from symdice.base import limits
-from symdice.base.clock import allowed, tick, watching
+from symdice.base.clock import allowed, seconds_left, tick, watching
 from symdice.base.errors import NoClosedForm
 from symdice.formulas.engine.piecewise import by_cases, conjunction, essential
 from symdice.formulas.engine.region import OutOfSteps, Outside, Region, Split
@@ -22,7 +24,7 @@ from symdice.formulas.engine.region import OutOfSteps, Outside, Region, Split
 # Each case applies if its inequalities hold and no earlier case does. None is a case with no value.
 _Cases: TypeAlias = list[tuple[tuple[Inequality, ...], Sequence[Expr] | None]]
 
-_CLOSED_SHARE = 0.5  # of formula_seconds
+_SHARE = 0.5  # of the time that is left, for one attempt
 
 
 def _cases(formula: Callable[[Region], Sequence[Expr]], region: Region) -> _Cases:
@@ -76,20 +78,31 @@ def in_place(formula: Callable[[Region], Expr], region: Region) -> Expr:
     return each_in_place(lambda part: [formula(part)], region)[0]
 
 
-def closed_or_explicit(formula: Callable[[Region], Expr], region: Region, polish: bool) -> Expr:
-    """Give the search for a closed form half the time allowed, and then do without one."""
-    refusal = None
-    with allowed(_CLOSED_SHARE * limits.current().formula_seconds):
-        try:
-            # Setting the limits again undoes any change to them that the deadline cuts short.
-            with limits.within(limits.current()), watching():
-                return by_cases(formula, region, polish=polish)
-        except (NoClosedForm, OutOfSteps) as error:
-            refusal = error
-    tick()
-    try:
-        return in_place(formula, region.explicit())
-    except (NoClosedForm, RecursionError):  # sums can nest deeper than Python's stack
-        if refusal is not None:
-            raise refusal from None
-    return by_cases(formula, region, polish=polish)  # which was only slow
+def plainest(formula: Callable[[Region], Expr], region: Region, polish: bool) -> Expr:
+    """Return a formula in closed form; failing that with sums; and failing that with recursions.
+
+    Each attempt gets half the time that is left. One that was only slow gets the rest at the end.
+    """
+    attempts: list[Callable[[], Expr]] = [
+        partial(by_cases, formula, region, polish=polish),
+        lambda: in_place(formula, region.explicit()),
+        lambda: in_place(formula, region.explicit(recurs=True)),
+    ]
+    refusals, slow = list[Exception](), []
+    for attempt in attempts:
+        slow.append(attempt)
+        is_the_last_hope = slow == attempts[-1:]
+        with allowed(seconds_left() * (1 if is_the_last_hope else _SHARE)):
+            try:
+                # Setting the limits again undoes any change to them that the deadline cuts short.
+                with limits.within(limits.current()), watching():
+                    return attempt()
+            except (NoClosedForm, OutOfSteps) as error:
+                refusals.append(error)
+            except RecursionError:  # sums can nest deeper than Python's stack
+                refusals.append(NoClosedForm())
+            slow.pop()
+        tick()
+    if slow:
+        return slow[-1]()
+    raise refusals[0]

@@ -112,7 +112,7 @@ class _Search:
 
     def __init__(self, domain: tuple[Inequality, ...]) -> None:
         self.domain, self.steps, self.start = domain, 0, thread_time()
-        self.may_diverge = self.is_explicit = False
+        self.may_diverge = self.is_explicit = self.recurs = False
 
 
 class Region:
@@ -132,11 +132,17 @@ class Region:
         part.is_explicit = self.is_explicit
         return part
 
-    def explicit(self) -> Region:
+    def explicit(self, recurs: bool = False) -> Region:
         """Return the same points, for a new search that keeps each case where it arises."""
         region = Region(self.inequalities)
         region.is_explicit = region._search.is_explicit = True
+        region._search.recurs = recurs
         return region
+
+    @property
+    def recurs(self) -> bool:
+        """Whether a formula may be a recursion here."""
+        return self.is_explicit and self._search.recurs
 
     def splitting(self) -> Region:
         """Return the same points, for a value that must have no cases inside it."""

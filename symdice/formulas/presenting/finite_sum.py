@@ -1,7 +1,7 @@
-"""A ``Sum`` that gives the right number, however it is asked for one.
+"""A ``Sum`` and a ``Recursion`` that give the right number, however they are asked for one.
 
-SymPy 1.14's own stops ``evalf`` early when the first term is tiny, fails in ``float()`` on nested
-sums, and in ``doit`` looks for closed forms that are at times wrong. This one adds up its terms.
+SymPy 1.14's ``Sum`` stops ``evalf`` early when the first term is tiny, fails in ``float()`` on
+nested sums, and in ``doit`` looks for closed forms that are at times wrong. This one adds up terms.
 """
 
 from __future__ import annotations
@@ -13,7 +13,8 @@ import sympy
 from sympy import Add, Basic, Dummy, Expr, Float, Function, Max, Min, S, Tuple, binomial
 from sympy.printing.str import StrPrinter
 
-from symdice.algebra.evaluation import Undefined, Unknown
+from symdice.algebra import recursions
+from symdice.algebra.evaluation import Undefined, Unknown, to_sympy, value_at
 from symdice.algebra.unevaluated import raw
 from symdice.base.errors import TooLarge
 from symdice.base.floats import as_fraction, without_floats
@@ -27,6 +28,38 @@ class _PlusFirst(StrPrinter):
         terms = super()._as_ordered_terms(total, order)
         first = next((t for t in terms if not t.could_extract_minus_sign()), terms[0])
         return [first, *(term for term in terms if term is not first)]
+
+
+def _value(expr: Expr, bits: int | None = None) -> Expr:
+    """Work out a part without symbols: exactly, unless it has floats or ``bits`` are asked for."""
+    bits = bits or min((number._prec for number in expr.atoms(Float)), default=None)
+    try:
+        return rounded_value(without_floats(expr), {}, bits) if bits else exact_value(expr, {})
+    except Undefined:
+        return S.NaN
+
+
+class Recursion(recursions.Recursion):
+    """A recursion that turns into its value as soon as its symbols are numbers."""
+
+    @classmethod
+    def eval(cls, *arguments: Expr) -> Expr | None:
+        if not any(argument.free_symbols for argument in arguments):
+            with suppress(TooLarge, Unknown):  # it may lie in a case that does not apply
+                return _value(raw(recursions.Recursion, *arguments))
+        return None
+
+    def _eval_evalf(self, prec: int) -> Expr | None:
+        return None if self.free_symbols else _value(raw(recursions.Recursion, *self.args), prec)
+
+    def doit(self, **hints: Any) -> Expr:
+        """Follow the recursion, if only chances and the like are left as symbols."""
+        inert = raw(recursions.Recursion, *self.args)
+        if not self.free_symbols:
+            return _value(inert)
+        with suppress(Undefined, Unknown):
+            return to_sympy(value_at(inert, {}))
+        return self
 
 
 class Sum(sympy.Sum):
@@ -58,14 +91,6 @@ class Sum(sympy.Sum):
         is_sympys = type(printer) is StrPrinter and printer.order is None
         return str((_PlusFirst(printer._settings) if is_sympys else printer)._print_Sum(self))
 
-    def _value(self, bits: int | None = None) -> Expr:
-        """Add up a sum without symbols: exactly, unless it has floats or ``bits`` are asked for."""
-        bits = bits or min((number._prec for number in self.atoms(Float)), default=None)
-        try:
-            return rounded_value(without_floats(self), {}, bits) if bits else exact_value(self, {})
-        except Undefined:
-            return S.NaN
-
     def _eval_subs(self, old: Basic, new: Basic) -> Expr:
         if not old.is_Symbol:
             return super()._eval_subs(old, new)
@@ -83,19 +108,19 @@ class Sum(sympy.Sum):
         total = Sum(term, (index, _put(first, old, exact), _put(last, old, exact)))
         if not total.free_symbols:
             with suppress(TooLarge, Unknown):  # it may lie in a case that does not apply
-                return total._value()
+                return _value(total)
         return total
 
     def _eval_evalf(self, prec: int) -> Expr | None:
         with suppress(Unknown):
-            return None if self.free_symbols else self._value(prec)
+            return None if self.free_symbols else _value(self, prec)
         return sympy.Sum(*self.args)._eval_evalf(prec)
 
     def doit(self, **hints: Any) -> Expr:
         """Add up the terms if the limits are numbers. Otherwise close only the plainest sums."""
         if not self.free_symbols:
             with suppress(Unknown):
-                return self._value()
+                return _value(self)
         term, index, first, last = self.outer_level()
         if first.is_number and last.is_number:
             low, high = without_floats(first), without_floats(last)
@@ -129,8 +154,10 @@ def _put(expr: Basic, symbol: Basic, value: Basic) -> Basic:
 
 
 def adding_up(expr: Basic) -> Basic:
-    """Replace each of SymPy's sums by one that adds up its terms, and change nothing else."""
-    if not expr.has(sympy.Sum):
+    """Replace each sum and recursion by one that works itself out, and change nothing else."""
+    if not expr.has(sympy.Sum, recursions.Recursion):
         return expr
-    kind = Sum if isinstance(expr, sympy.Sum) else type(expr)
-    return raw(kind, *map(adding_up, expr.args))
+    parts = [adding_up(part) for part in expr.args]
+    if isinstance(expr, recursions.Recursion):
+        return Recursion(*parts)
+    return raw(Sum if isinstance(expr, sympy.Sum) else type(expr), *parts)

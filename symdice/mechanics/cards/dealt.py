@@ -14,11 +14,11 @@ from symdice.mechanics.cards.decks import Hand, hand_chances
 from symdice.mechanics.pools.groups import Group, PoolRule, WrappedRule, sources
 from symdice.mechanics.pools.keeping import Keep
 from symdice.mechanics.pools.patterns import Distinct
-from symdice.recipes.constants import indicator
+from symdice.recipes.constants import is_between
 from symdice.recipes.node import record
 from symdice.recipes.recipe import Bounds
 from symdice.routes.numeric import Chances
-from symdice.routes.symbolic import explicit, fallback, formula
+from symdice.routes.symbolic import explicit, fallback, formula, recursive
 
 
 @record
@@ -83,13 +83,21 @@ class Dealt(WrappedRule):
             raise NoClosedForm
         return hand_chances(self._hand(), self.rule.steps(descending=False), region)
 
+    @recursive("expect")
+    def _card_by_card(self, function: Term, region: Region) -> Expr:
+        return self.rule.face_by_face(function, region)
+
+    @recursive("chance")
+    def _chance_card_by_card(self, low: Expr, high: Expr, region: Region) -> Expr:
+        return self.rule.face_by_face(is_between(low, high), region)
+
     @explicit("expect")
     def _over_counts(self, function: Term, region: Region) -> Expr:
         return self.rule.over_face_counts(function, region)
 
     @explicit("chance")
     def _chance_by_counts(self, low: Expr, high: Expr, region: Region) -> Expr:
-        return self._over_counts(lambda v, r: indicator(r.between(low, v, high)), region)
+        return self._over_counts(is_between(low, high), region)
 
     @fallback("chance")
     def _looked_up(self, low: Expr, high: Expr, region: Region) -> Expr:

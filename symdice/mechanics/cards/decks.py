@@ -14,7 +14,8 @@ from sympy import Add, Expr, Mul, S, expand
 from symdice.base.errors import DiceError, NoClosedForm
 from symdice.base.exact import brief, whole
 from symdice.base.limits import require, require_table
-from symdice.formulas.counting.classes import OfCounts, over_shares
+from symdice.formulas.counting.classes import OfCounts, greatest, over_shares, smallest
+from symdice.formulas.counting.sweeps import Stock
 from symdice.formulas.dice.hypergeometric import (
     chances_by_cards,
     hand_cumulants,
@@ -34,7 +35,7 @@ from symdice.mechanics.dice.scaling import times
 from symdice.mechanics.dice.totals import ROLL_WORK
 from symdice.mechanics.pools.groups import FaceCounts, Group, over_face_counts
 from symdice.recipes.conditions import whole_from
-from symdice.recipes.constants import indicator
+from symdice.recipes.constants import is_between
 from symdice.recipes.node import builds, record, written
 from symdice.recipes.recipe import Bounds, Recipe
 from symdice.recipes.roll import Condition
@@ -161,6 +162,15 @@ class Hand(Group):
         ways = over_shares(self.count, len(weights), weighted, region)
         return ways / hands(self.die.cards, self.count)
 
+    def stock(self, region: Region) -> Stock:
+        deck = self.shown_copies(region)
+
+        def copies(face: Expr, inner: Region) -> Expr:
+            return Add(*(number for card, number in deck.items() if inner.eq(face, card)))
+
+        faces = smallest(list(deck), region), greatest(list(deck), region)
+        return Stock(self.count, faces, copies, self.die.cards)
+
     def deck(self) -> Deck:
         copies = tally((int(v), int(n)) for v, n in self.shown_copies(Region()).items())
         return Deck(copies, (int(self.count),))
@@ -255,7 +265,7 @@ class HandTotal(Recipe):
 
     @explicit("chance")
     def _chance_by_counts(self, low: Expr, high: Expr, region: Region) -> Expr:
-        return self._over_counts(lambda v, r: indicator(r.between(low, v, high)), region)
+        return self._over_counts(is_between(low, high), region)
 
 
 def hand_chances(hand: Hand, steps: Steps, region: Region) -> dict[int, Expr]:

@@ -16,11 +16,12 @@ from symdice.base.errors import NoClosedForm, TooLarge
 from symdice.base.exact import plus, whole
 from symdice.base.limits import require, require_bits, spend
 from symdice.formulas.counting.pieces import Copies, total_between, total_chance
+from symdice.formulas.counting.running_totals import Summand, die_by_die
 from symdice.formulas.dice.multinomials import multinomial_chance, negative_binomial
 from symdice.formulas.dice.totals import fair_chance, is_middle
 from symdice.formulas.engine.ranges import by_cdf, by_pmf
 from symdice.formulas.engine.region import INFINITY, Region, as_python, is_infinite, moved
-from symdice.formulas.engine.sums import explicit_sum, sum_over
+from symdice.formulas.engine.sums import Term, explicit_sum, sum_over
 from symdice.kernels.rings.counts import Counts, Ways
 from symdice.kernels.series.series import Series
 from symdice.kernels.totals import mixtures, totals
@@ -28,12 +29,12 @@ from symdice.mechanics.dice.faces import Uniform, Weighted, bernoulli_die
 from symdice.mechanics.dice.scaling import Scale, scale, times
 from symdice.mechanics.dice.shifting import without_pole_at_zero
 from symdice.recipes.conditions import whole_from
-from symdice.recipes.constants import Constant
+from symdice.recipes.constants import Constant, is_between
 from symdice.recipes.node import NO_SYMBOLS, Census, Change, Node, record, written
 from symdice.recipes.recipe import Bounds, Recipe
 from symdice.recipes.roll import Condition
 from symdice.routes.numeric import fraction
-from symdice.routes.symbolic import Prefers, explicit, fallback, formula
+from symdice.routes.symbolic import Prefers, explicit, fallback, formula, recursive
 
 Repeated = tuple[Expr, Recipe]
 _MOST_TERMS_FROM_1 = 6
@@ -273,6 +274,27 @@ class Total(Recipe):
         ends = moved(low, -offset), moved(high, -offset)
         return total_between(partial(total_chance, dice), *ends, region)
 
+    @recursive("expect")
+    def _die_by_die(self, function: Term, region: Region, most: Expr = INFINITY) -> Expr:
+        parts, offset = self.flat
+
+        def summand(count: Expr, die: Recipe) -> Summand:
+            if die.plainly_finite or most is INFINITY:
+                return Summand(count, die.bounds(region)[0], lambda f, _, r: die.expect(f, r))
+            if is_infinite(low := die.bounds(region)[0]):
+                raise NoClosedForm
+            return Summand(count, low, lambda f, top, r: die.weighted_sum(f, low, top, r))
+
+        return die_by_die([summand(*part) for part in parts], offset, most, function, region)
+
+    @recursive("chance")
+    def _chance_die_by_die(self, low: Expr, high: Expr, region: Region) -> Expr | None:
+        if all(_fair(die, region) or _is_a_coin(die) for _, die in self.flat[0]):
+            return None  # the sum over pieces is shorter
+        if high is INFINITY and not self.plainly_finite:
+            return 1 - self._die_by_die(is_between(-INFINITY, low - 1), region, low - 1)
+        return self._die_by_die(is_between(low, high), region, high)
+
     def _by_parts(self, low: Expr, high: Expr, region: Region) -> Expr:
         parts, offset = self.flat
         return _total_chance(parts, moved(low, -offset), moved(high, -offset), region)
@@ -282,6 +304,10 @@ def _fair(die: Recipe, region: Region) -> tuple[Expr, Expr] | None:
     if isinstance(die, Scale) and die.factor == -1 and (faces := die.die.fair(region)):
         return 1 - faces[0] - faces[1], faces[1]
     return die.fair(region)
+
+
+def _is_a_coin(die: Recipe) -> bool:
+    return die.small_table is not None and len(die.small_table) <= 2
 
 
 def _joined(parts: list[Repeated]) -> Recipe:
@@ -372,7 +398,7 @@ def _repeated_chance(count: Expr, die: Recipe, low: Expr, high: Expr, region: Re
             (least, INFINITY),
             region,
         )
-    if region.is_explicit:
+    if region.is_explicit and not _is_a_coin(die):
         raise NoClosedForm  # the sums over pieces are never more than those over faces
     try:
         faces = list(die.outcomes(region).items())

@@ -13,6 +13,7 @@ from sympy import Expr
 
 from symdice.base.errors import NoClosedForm
 from symdice.base.limits import spend
+from symdice.formulas.counting.sweeps import Sweep
 from symdice.formulas.dice.orderings import ordering_chances
 from symdice.formulas.engine.region import Region
 from symdice.kernels.pools.steps import Steps
@@ -72,6 +73,10 @@ class OnPools(Recipe):
     def steps(self, descending: bool) -> Steps:
         """Return the rule face by face, with one count for each pool."""
         raise NotImplementedError
+
+    def sweep(self, descending: bool) -> Sweep:
+        """Return ``steps`` for counts and faces that are expressions."""
+        raise NoClosedForm
 
     def written(self, pools: Sequence[str]) -> str:
         """Write the rule on pools with these spellings."""

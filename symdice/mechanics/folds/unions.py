@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from symdice.formulas.counting.sweeps import Sweep
 from symdice.formulas.engine.region import Region
 from symdice.kernels.pools.steps import Steps
 from symdice.kernels.rings.counts import Counts
@@ -30,6 +31,9 @@ class OnUnion(OnPools):
 
     def steps(self, descending: bool) -> Steps:
         return self.rule.steps(descending).reading((tuple(range(len(self.pools))),))
+
+    def sweep(self, descending: bool) -> Sweep:
+        return self.rule.sweep(descending).reading([range(len(self.pools))])
 
     def bounds(self, region: Region) -> Bounds:
         return on_pool(self.rule).bounds(region)

@@ -20,6 +20,7 @@ from symdice.formulas.counting.classes import (
     over_dice,
     over_kinds,
 )
+from symdice.formulas.counting.sweeps import Stock, Sweep, over_faces
 from symdice.formulas.dice.orderings import ascending
 from symdice.formulas.engine.polynomials import grouped, multiplied_out
 from symdice.formulas.engine.region import INFINITY, Region
@@ -40,12 +41,12 @@ from symdice.mechanics.dice.mapping import joint_mean, sorted_mean
 from symdice.mechanics.dice.reweighting import never_stops, repetitions, stopping_conditions
 from symdice.mechanics.dice.totals import add, count_rolls, repeat
 from symdice.recipes.conditions import whole_from
-from symdice.recipes.constants import indicator
+from symdice.recipes.constants import is_between
 from symdice.recipes.node import Node, Rolled, builds, record, written
 from symdice.recipes.recipe import Bounds, Recipe
 from symdice.recipes.roll import Condition
 from symdice.recipes.selections import Selection
-from symdice.routes.symbolic import explicit, fallback
+from symdice.routes.symbolic import explicit, fallback, recursive
 
 MOST_SUMMED_OVER = 4  # dice, where a formula is a sum over each one's faces
 
@@ -126,6 +127,12 @@ class Group(Node):
         """Return the mean of a function of how often each face shows."""
         return over_dice(self.count, weights, term, region)
 
+    def stock(self, region: Region) -> Stock:
+        """Return the group as a recursion over the faces takes it."""
+        if self.adds is not None or self.count.has(Rolled):
+            raise NoClosedForm
+        return Stock(self.count, self.shown.bounds(region), self.shown.pmf)
+
     @cached_property
     def dice_rolled(self) -> int:
         return self.count.p * self.die.dice_rolled if self.count.is_Integer else 0
@@ -180,6 +187,10 @@ def sources(groups: Sequence[Group]) -> list[Source]:
     dice = [(g.die.table(), g.count.p) for g in present if g.is_independent]
     hands: list[Source] = [g.deck() for g in present if not g.is_independent]
     return [dice, *hands] if dice or not hands else hands
+
+
+def stocks(groups: Sequence[Group], region: Region) -> list[Stock]:
+    return [g.stock(region) for g in groups if g.count != 0]
 
 
 def lying(counts: FaceCounts) -> list[Expr]:
@@ -256,6 +267,10 @@ class PoolRule(Recipe):
         """Return the rule face by face. A face that no die shows must not change the result."""
         return remembering(lambda faces: int(self.read(faces, Region())))
 
+    def sweep(self, descending: bool) -> Sweep:
+        """Return ``steps`` for counts and faces that are expressions."""
+        raise NoClosedForm
+
     def kernel(self, groups: Groups) -> Counts:
         """Return the table for these dice."""
         return tally(self.steps(descending=True).table([[groups]], descending=True).items())
@@ -321,6 +336,16 @@ class PoolRule(Recipe):
             return sorted_mean(dice, lambda v, r: function(S(self.read(v, r)), r), region)
         return joint_mean(dice, lambda v, r: function(S(self.read(ascending(v, r), r)), r), region)
 
+    @recursive("expect")
+    def face_by_face(self, function: Term, region: Region) -> Expr:
+        """Return the mean of a function of the result. This holds for cards too."""
+        sweep = self.sweep(descending=False)
+        return over_faces([stocks(self.groups, region)], sweep, False, function, region)
+
+    @recursive("chance")
+    def _chance_face_by_face(self, low: Expr, high: Expr, region: Region) -> Expr:
+        return self.face_by_face(is_between(low, high), region)
+
     @explicit("expect")
     def over_face_counts(self, function: Term, region: Region) -> Expr:
         """Return the mean of a function of the result. This holds for cards too."""
@@ -330,11 +355,11 @@ class PoolRule(Recipe):
 
     @explicit("chance")
     def _chance_by_face_counts(self, low: Expr, high: Expr, region: Region) -> Expr:
-        return self.over_face_counts(lambda v, r: indicator(r.between(low, v, high)), region)
+        return self.over_face_counts(is_between(low, high), region)
 
     @fallback("chance")
     def _chance_of_a_few_dice(self, low: Expr, high: Expr, region: Region) -> Expr:
-        return self.summed(lambda v, r: indicator(r.between(low, v, high)), region)
+        return self.summed(is_between(low, high), region)
 
     @fallback("expect")
     def _mean_over_a_few_dice(self, function: Term, region: Region) -> Expr | None:

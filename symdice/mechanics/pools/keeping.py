@@ -15,6 +15,7 @@ from symdice.base.errors import DiceError, NoClosedForm
 from symdice.base.exact import brief
 from symdice.formulas.counting.kept import Faces, KeptDice, kept_among
 from symdice.formulas.counting.pieces import Copies, total_between, total_chance
+from symdice.formulas.counting.sweeps import Sweep, Turn, adding, overlap
 from symdice.formulas.dice.multinomials import dropped_multinomial
 from symdice.formulas.dice.order_statistics import (
     End,
@@ -118,6 +119,14 @@ class Keep(PoolRule):
             return min(dealt + count, counted), total + face * max(kept, 0)
 
         return Steps((0, 0), step, itemgetter(1))
+
+    def sweep(self, descending: bool) -> Sweep:
+        def gain(turn: Turn, region: Region) -> Expr:
+            (count,), (before,), (dice,) = turn.counts, turn.before, turn.sizes
+            first, last = self.kept.dropped(dice)[:: -1 if descending else 1]
+            return turn.face * overlap((before, before + count), (first, dice - last), region)
+
+        return adding(gain)
 
     def enough(self) -> tuple[int, bool]:
         if not all(amount.is_Integer for amount in self.amounts):

@@ -12,6 +12,7 @@ from sympy import Add, Expr, Mul, S, binomial, factorial
 from symdice.base.errors import NoClosedForm
 from symdice.formulas.counting.classes import greatest, smallest
 from symdice.formulas.counting.patterns import sets_at_most, straights_at_most
+from symdice.formulas.counting.sweeps import State, Sweep, Turn, adding
 from symdice.formulas.dice.multinomials import power_coefficients
 from symdice.formulas.engine.polynomials import choose
 from symdice.formulas.engine.ranges import by_cdf, by_lookup, by_pmf, rank
@@ -80,6 +81,9 @@ class LargestSet(Pattern):
     def steps(self, descending: bool) -> Steps:
         return Steps(0, lambda most, face, count: max(most, count))
 
+    def sweep(self, descending: bool) -> Sweep:
+        return Sweep([S.Zero], lambda most, turn, r: [greatest([*most, *turn.counts], r)])
+
     def read(self, faces: Sequence[Any], region: Region) -> int:
         return _longest(faces, lambda gap: 1 if region.le(gap, 0) else None)
 
@@ -135,6 +139,15 @@ class LongestStraight(Pattern):
 
         return Steps((0, 0, 0), step, itemgetter(0))
 
+    def sweep(self, descending: bool) -> Sweep:
+        def step(state: State, turn: Turn, region: Region) -> State:
+            longest, run = state
+            if region.le(turn.counts[0], 0):
+                return longest, S.Zero
+            return greatest([longest, run + 1], region), run + 1
+
+        return Sweep([S.Zero, S.Zero], step)
+
     def read(self, faces: Sequence[Any], region: Region) -> int:
         return _longest(
             faces, lambda gap: 0 if region.le(gap, 0) else 1 if region.le(gap, 1) else None
@@ -177,6 +190,9 @@ class Distinct(Pattern):
 
     def steps(self, descending: bool) -> Steps:
         return Steps(0, lambda faces, face, count: faces + 1 if count else faces)
+
+    def sweep(self, descending: bool) -> Sweep:
+        return adding(lambda turn, region: smallest([S.One, *turn.counts], region))
 
     def read(self, faces: Sequence[Any], region: Region) -> int:
         return _longest(faces, lambda gap: 0 if region.le(gap, 0) else 1)

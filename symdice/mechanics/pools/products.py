@@ -10,6 +10,7 @@ from sympy import Add, Dummy, Expr, Integer, Mod, Mul, S, divisors
 
 from symdice.base.errors import NoClosedForm
 from symdice.base.exact import power
+from symdice.formulas.counting.sweeps import State, Sweep, Turn
 from symdice.formulas.dice.cumulants import cumulants_from, moments_from
 from symdice.formulas.dice.factors import multiple_chance, small_products
 from symdice.formulas.engine.ranges import by_cdf, by_series
@@ -46,6 +47,9 @@ class PoolProduct(PoolRule):
 
     def steps(self, descending: bool) -> Steps:
         return Steps(1, lambda product, face, count: product * face**count)
+
+    def sweep(self, descending: bool) -> Sweep:
+        return Sweep([S.One], lambda state, turn, _: [state[0] * turn.face ** turn.counts[0]])
 
     def kernel(self, groups: Groups) -> Counts:
         return product_table(groups)
@@ -125,6 +129,12 @@ class ProductRemainder(PoolRule):
     def steps(self, descending: bool) -> Steps:
         m = self.modulus
         return Steps(1 % m, lambda product, face, count: product * pow(face, count, m) % m)
+
+    def sweep(self, descending: bool) -> Sweep:
+        def step(state: State, turn: Turn, _: Region) -> State:
+            return [Mod(state[0] * turn.face ** turn.counts[0], self.modulus, evaluate=False)]
+
+        return Sweep([Integer(1 % self.modulus)], step)
 
     def bounds(self, region: Region) -> Bounds:
         return S.Zero, Integer(self.modulus - 1)

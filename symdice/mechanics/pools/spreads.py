@@ -9,6 +9,7 @@ from typing import Any
 from sympy import Add, Expr, Integer, Mul, S
 
 from symdice.formulas.counting.classes import smallest
+from symdice.formulas.counting.sweeps import Sweep, Turn, adding
 from symdice.formulas.dice.orderings import fair_spread_at_most, fair_spread_chance
 from symdice.formulas.engine.ranges import by_cdf
 from symdice.formulas.engine.region import INFINITY, Region, is_infinite
@@ -62,6 +63,12 @@ class Spread(PoolRule):
             return (ends[0] if ends else face, face) if count else ends
 
         return Steps((), step, lambda ends: abs(ends[0] - ends[1]) if ends else 0)
+
+    def sweep(self, descending: bool) -> Sweep:
+        def gap(turn: Turn, region: Region) -> Expr:
+            return smallest([S.One, turn.before[0], turn.sizes[0] - turn.before[0]], region)
+
+        return adding(gap)
 
     def kernel(self, groups: Groups) -> Counts:
         return spread(groups)

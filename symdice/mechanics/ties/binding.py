@@ -39,7 +39,7 @@ from symdice.mechanics.pools.random_pools import sized
 from symdice.mechanics.pools.ranks import all_but, at_an_end
 from symdice.mechanics.pools.spreads import Spread
 from symdice.mechanics.ties.columns import Result, alike, column
-from symdice.mechanics.ties.hands import Deal, Together, mean_over_cards
+from symdice.mechanics.ties.hands import Deal, Together, mean_face_by_face, mean_over_cards
 from symdice.mechanics.ties.joint_formulas import Known, mean_over_die, mean_over_pool
 from symdice.mechanics.ties.joint_tables import joint_rows, mean_of_product
 from symdice.mechanics.ties.mentions import (
@@ -202,6 +202,12 @@ class Shared(Dependent):
                     return over_face_counts(groups, given_counts, inner)
             return sorted_mean(few_dice(groups), given_faces, inner)
 
+        def face_by_face(groups: Sequence[Group], inner: Region) -> Expr:
+            return mean_face_by_face(self.source, groups, self.statistics, given, inner)
+
+        if region.recurs and self.source.only_die is None:
+            with suppress(NoClosedForm):
+                return _over_sizes(self.source.groups, self.source.sizes, face_by_face, region)
         if not all(g.is_independent for g in self.source.groups):
             if region.is_explicit and len(self.source.groups) == 1:
                 with suppress(NoClosedForm):

@@ -12,14 +12,16 @@ from sympy import Add, Expr, S
 
 from symdice.base.errors import NoClosedForm
 from symdice.formulas.counting.classes import MOST_NESTED
+from symdice.formulas.counting.sweeps import Sweep, over_faces
+from symdice.formulas.counting.sweeps import side_by_side as in_one_sweep
 from symdice.formulas.dice.hypergeometric import mean_over_hands
 from symdice.formulas.engine.region import Region
 from symdice.kernels.pools.evaluator import Deck
 from symdice.kernels.pools.steps import Places, Steps, remembering, side_by_side
 from symdice.kernels.rings.counts import Ways
 from symdice.mechanics.cards.decks import Hand, require_cards
-from symdice.mechanics.pools.groups import FaceCounts, Group, sources
-from symdice.mechanics.ties.mentions import Mention, Source, Tally, Tie, read_counts
+from symdice.mechanics.pools.groups import FaceCounts, Group, sources, stocks
+from symdice.mechanics.ties.mentions import Mention, Source, Tally, Tie, read_counts, sweep_of
 from symdice.recipes.conditions import whole_from
 from symdice.recipes.constants import Constant
 from symdice.recipes.node import Node, builds, record, written
@@ -149,6 +151,9 @@ class OfHands(Node):
         whole = remembering(lambda roll: _result(self._of_rolls([roll], Region())))
         return whole.reading(self.places)
 
+    def sweep(self, descending: bool) -> Sweep:
+        return sweep_of(self.reading, descending).reading(self.places)
+
 
 def _result(value: Any) -> int | Recipe:
     value = value.value if isinstance(value, Constant) and value.value.is_Integer else value
@@ -181,6 +186,26 @@ def rows_of_hands(source: Deal | Together, statistics: Sequence[Mention]) -> dic
     descending = all(reading.descending for reading in readings)
     together = side_by_side([reading.steps(descending) for reading in readings])
     return together.of_sources(dealt, descending)
+
+
+def mean_face_by_face(
+    source: Source,
+    groups: Sequence[Group],
+    statistics: Sequence[Mention],
+    answer: Callable[[Mapping[Mention, Recipe], Region], Expr],
+    region: Region,
+) -> Expr:
+    """Return the mean of an answer that depends on any statistics of a roll of these groups."""
+    pools = [stocks(groups, region)]
+    if isinstance(source, Deal):
+        pools = [[g.stock(region)._replace(shares_deck=i > 0)] for i, g in enumerate(groups)]
+    descending = all(getattr(mention.reading, "descending", True) for mention in statistics)
+    sweep = in_one_sweep([sweep_of(mention.reading, descending) for mention in statistics])
+
+    def given(values: Sequence[Expr], inner: Region) -> Expr:
+        return answer(dict(zip(statistics, map(Constant, values), strict=True)), inner)
+
+    return over_faces(pools, sweep, descending, given, region)
 
 
 def mean_over_cards(

@@ -12,6 +12,7 @@ from typing import Any
 from sympy import Add, Dummy, Expr, Integer, S, expand
 
 from symdice.base.errors import DiceError, NoClosedForm
+from symdice.formulas.counting.sweeps import Sweep, adding
 from symdice.formulas.engine.region import Region
 from symdice.kernels.pools.steps import Places, Steps
 from symdice.mechanics.dice.compounds import compounded
@@ -150,6 +151,9 @@ class Tally(Rule):
         score = cache(lambda face: int(self.value(Integer(face), Region())))
         return Steps(0, lambda total, face, count: total + count * score(face) if count else total)
 
+    def sweep(self, descending: bool) -> Sweep:
+        return adding(lambda turn, region: turn.counts[0] * self.value(turn.face, region))
+
     def over(self, groups: Sequence[Group], sizes: Sizes) -> Recipe:
         """Return the statistic of a pool, as an ordinary die."""
         (factor, only), *others = self.terms
@@ -237,6 +241,13 @@ def read_counts(reading: Any, counts: FaceCounts, region: Region) -> Expr:
     if not hasattr(reading, "read_counts"):
         raise NoClosedForm
     return reading.read_counts(counts, region)
+
+
+def sweep_of(reading: Any, descending: bool) -> Sweep:
+    """Return a reading face by face, if it has that form."""
+    if not hasattr(reading, "sweep"):
+        raise NoClosedForm
+    return reading.sweep(descending)
 
 
 def once(die: Recipe) -> Mention:
