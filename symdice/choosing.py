@@ -11,12 +11,13 @@ from sympy import Expr, Integer, S
 from sympy.logic.boolalg import Boolean
 from sympy.sets import FiniteSet, Interval, Range
 
-from symdice.base.errors import DiceError
+from symdice.base.errors import DiceError, NoClosedForm
 from symdice.base.exact import brief, whole
 from symdice.base.limits import current, require_table
 from symdice.formulas.engine.region import INFINITY
 from symdice.mechanics.outcomes.codings import WHOLE, Coding, Over
 from symdice.mechanics.outcomes.functions import faces_to_try, on_codes
+from symdice.mechanics.outcomes.waiting import waits
 from symdice.recipes.constants import Constant
 from symdice.recipes.functions import rule_for
 from symdice.recipes.recipe import Recipe
@@ -75,6 +76,11 @@ def chosen(
         return ranges((code, code) for code in passing)
     else:
         listed = [faces]
+    if any(isinstance(face, str | tuple) for face in listed) and any(map(waits, dice)):
+        raise NoClosedForm(
+            f"A function waits for numbers, so it is not yet known to give {brief(faces)}. "
+            "Give its symbols numbers with subs first."
+        )
     if coding != WHOLE:  # a face that the die lacks has no code, or a fraction for one
         read = partial(coding.threshold, dice=dice) if isinstance(coding, Over) else coding.code
         codes = (code for code in map(read, listed) if code is not None)

@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from inspect import Parameter, signature
+from math import lcm
 from typing import Any
 
 from sympy import Expr, Integer
 from sympy.logic.boolalg import BooleanAtom
 
 from symdice.base.errors import DiceError, NoClosedForm
-from symdice.base.exact import StandIn, brief, is_value
+from symdice.base.exact import StandIn, brief, exact, is_value
+from symdice.mechanics.dice.arithmetic import multiply
 from symdice.mechanics.dice.faces import weighted
 from symdice.mechanics.dice.mapping import Map
 from symdice.mechanics.outcomes import fractions
@@ -41,7 +43,7 @@ from symdice.recipes.functions import rule_for
 from symdice.recipes.node import Rolled
 from symdice.recipes.recipe import Recipe
 from symdice.recipes.roll import Roll
-from symdice.recipes.tracing import Function, Opaque, Rule, opaque
+from symdice.recipes.tracing import Function, Opaque, Rule, opaque, traced
 
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 
@@ -70,12 +72,14 @@ class NotWhole(DiceError):
 class _Results:
     """Reads what a function returns. If that is not always an integer, it numbers the outcomes."""
 
-    __slots__ = ("codes", "integers", "is_open", "width")  # no dict: tracing leaves this as it is
+    # No dict: tracing leaves this as it is.
+    __slots__ = ("codes", "integers", "is_numbered", "is_open", "width")
 
     def __init__(self) -> None:
         self.codes: dict[Outcome, int] = {}
         self.integers: bool | None = None  # until the first result; False once one is not
         self.is_open = True
+        self.is_numbered = False  # whether the roll has been built on ``codes``
         self.width = 0  # of tuples that hold the unknown face itself
 
     def read(self, result: object) -> Recipe:
@@ -84,12 +88,13 @@ class _Results:
         roll = result if isinstance(result, Roll) else getattr(result, "_roll", None)
         if roll is None and is_value(result):
             roll = fractions.number(result)
-        if isinstance(roll, Recipe) and (self.integers is not False or not self.is_open):
+        is_held = not self.is_open and not self.is_numbered
+        if isinstance(roll, Recipe) and (self.integers is not False or is_held):
             self.integers = self.integers is not False
             return roll
         if result is None:
             raise DiceError("The function must return an outcome or a Die, not None.")
-        if not self.is_open:
+        if is_held:
             raise NotWhole(
                 f"The function returns {brief(result)}, which is not a whole number. "
                 "For that, give the die's symbols numbers, and bound it, before map().",
@@ -108,6 +113,8 @@ class _Results:
         if any(isinstance(part, Expr) and part.has(Rolled) for part in parts):
             self.width = len(outcome) if isinstance(outcome, tuple) else 0
             raise NoClosedForm("The function has endless results.")
+        if not self.is_open and outcome not in self.codes:
+            raise DiceError(f"The function returns {brief(outcome)}, which it did not when traced.")
         return Integer(self.codes.setdefault(outcome, len(self.codes)))
 
 
@@ -134,17 +141,24 @@ def _has_only_listed_results(recipe: Recipe) -> bool:
 
 
 def mapped_to_any(
-    build: Callable[[Function], Recipe], f: Callable[..., Any], results: _Results | None = None
+    build: Callable[[Function], Recipe],
+    f: Callable[..., Any],
+    results: _Results | None = None,
+    explores: Callable[[Recipe], bool] = lambda _: False,
 ) -> Roll:
-    """Return ``build(f)``, for a function that may return any outcome, or a die of any."""
+    """Return ``build(f)``, for a function that may return any outcome, or a die of any.
+
+    Where the function is held, ``explores`` may yet run it in all its cases, and tells if it has.
+    """
     results = results or _Results()
-    recipe = build(partial(_result, results, f))
+    is_explored = explores(recipe := build(partial(_result, results, f)))
     if None in results.codes:
         results.codes.clear()
-        recipe = build(partial(_result, results, f))
+        is_explored = explores(recipe := build(partial(_result, results, f)))
     results.is_open = False
-    if results.integers is not False or not _has_only_listed_results(recipe):
+    if results.integers is not False or not (is_explored or _has_only_listed_results(recipe)):
         return recipe
+    results.is_numbered = True
     return recoded(recipe, dict(enumerate(results.codes)))
 
 
@@ -223,13 +237,57 @@ def _part(f: Callable[..., Any], place: int, face: Any) -> Any:
     return f(face)[place]
 
 
+def _fraction(result: object) -> tuple[Recipe, Expr]:
+    """Return what a function gives as a roll of integers, and the number that it is divided by."""
+    if is_value(result):
+        bottom, top = exact(result).as_content_primitive()
+        return Constant(top * bottom.p), Integer(bottom.q)
+    roll = result if isinstance(result, Roll) else getattr(result, "_roll", None)
+    if roll is None or not roll.is_of_numbers or not roll.as_fraction()[1].is_Integer:
+        raise NoClosedForm
+    return roll.as_fraction()
+
+
+class _Denominator:
+    """The least common denominator of the results so far."""
+
+    __slots__ = ("value",)
+
+    def __init__(self) -> None:
+        self.value = 1
+
+    def numerator(self, result: object) -> Recipe:
+        top, bottom = _fraction(result)
+        self.value = lcm(self.value, int(bottom))
+        return multiply(Constant(self.value // bottom), top)
+
+
+def _numerator(common: _Denominator, f: Callable[..., Any], face: Any) -> Recipe:
+    return common.numerator(f(face))
+
+
+def _mapped_to_fractions(
+    code: Recipe, dice: Sequence[Recipe], f: Callable[..., Any]
+) -> Roll | None:
+    """Trace a function such as v * Fraction(2, 3): once for its denominator, and then over that."""
+    common = _Denominator()
+    numerator = partial(_numerator, common, f)
+    if isinstance(traced(numerator, dice, 1), Opaque) or common.value == 1:
+        return None
+    rule = traced(numerator, dice, 1)
+    return (
+        None if isinstance(rule, Opaque) else Over(Integer(common.value)).decoded(Map(code, rule))
+    )
+
+
 def mapped(roll: Roll, f: Callable[..., Any]) -> Roll:
     """Return the roll of a die, followed by whatever a function makes of its outcome."""
     (code, coding), results = encoded(roll), _Results()
     dice = [faces_to_try(code, coding)]
     found = mapped_to_any(lambda g: Map(code, rule_for(g, dice)), on_codes(f, coding), results)
     if not results.width:
-        return found
+        is_held = isinstance(found, Map) and isinstance(found.rule, Opaque)
+        return (is_held and _mapped_to_fractions(code, dice, on_codes(f, coding))) or found
     shared = once(code)  # endless tuples cannot be numbered, but each part can be traced
     parts = (mapped(coding.decoded(shared), partial(_part, f, i)) for i in range(results.width))
     return Tuples(tuple(parts), frozenset([shared.source.tie]))

@@ -15,6 +15,7 @@ from typing import Any, TypeAlias
 
 from sympy import Expr, Integer, Poly, S
 
+from symdice.base.errors import TooLarge
 from symdice.base.exact import exact
 from symdice.formulas.engine.region import INFINITY
 from symdice.mechanics.dice.faces import Uniform
@@ -124,6 +125,8 @@ def _rule(find: Callable[[], Rule]) -> Rule:
     """Return a rule that has a value for every item."""
     try:
         rule = find()
+    except TooLarge:
+        raise
     except Exception:  # the function must not see it, since a roll may lack the item at fault
         raise Untraceable from None
     parts = [entry for _, entry in rule.entries] if isinstance(rule, Lookup) else [rule]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from sympy import S, Symbol
 
 from symdice.algebra.inequalities import nonnegative
-from symdice.base.errors import DiceError
+from symdice.base.errors import NoClosedForm, TooLarge
 from symdice.formulas.engine.piecewise import where
 from symdice.formulas.engine.region import INFINITY, Region, cases
 from symdice.mechanics.pools.groups import Group
@@ -108,7 +108,7 @@ def _traced(
     size, unknowns = Rolled("dice"), dict[Statistic, Rolled]()
     number = sum((g.count for g in groups), S.Zero)
     explodes = any(g.adds is not None for g in groups)
-    with suppress(Untraceable, DiceError):
+    with suppress(Untraceable, NoClosedForm):
         rows = [row for g in groups for row in domain(g.shown).inequalities]
         start = Region([*rows, *(nonnegative(g.count) for g in groups)])
         start = start.within(size, number, INFINITY if explodes else number)
@@ -133,6 +133,8 @@ def _cases(
         function = rebuilt(reach, _WholeRollStandIns(region, met))
         try:
             return run(function, arguments(readings.within(region)), reach, met)
+        except TooLarge:  # which says nothing about the function
+            raise
         except Exception as error:
             if type(error) in _FAITHFUL_ERRORS:
                 return None
