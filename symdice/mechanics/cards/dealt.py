@@ -11,6 +11,7 @@ from symdice.formulas.engine.region import Region
 from symdice.formulas.engine.sums import Term
 from symdice.kernels.rings.counts import Counts, tally
 from symdice.mechanics.cards.decks import Hand, hand_chances
+from symdice.mechanics.folds.sets import Sets
 from symdice.mechanics.pools.groups import Group, PoolRule, WrappedRule, sources
 from symdice.mechanics.pools.keeping import Keep
 from symdice.mechanics.pools.patterns import Distinct
@@ -90,6 +91,12 @@ class Dealt(WrappedRule):
     @recursive("chance")
     def _chance_card_by_card(self, low: Expr, high: Expr, region: Region) -> Expr:
         return self.rule.face_by_face(is_between(low, high), region)
+
+    @explicit("chance")
+    def _of_so_many_cards(self, low: Expr, high: Expr, region: Region) -> Expr | None:
+        if not isinstance(self.rule, Sets):
+            return None
+        return self.rule.with_counts_fixed(Dealt, low, high, region)
 
     @explicit("expect")
     def _over_counts(self, function: Term, region: Region) -> Expr:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
-from sympy import Add, Expr, Integer, S
+from sympy import Add, Expr, Integer, Mul, S
 
 from symdice.base.errors import DiceError, NoClosedForm
 from symdice.base.exact import brief
+from symdice.formulas.counting.patterns import sets_by_coincidences
 from symdice.formulas.dice.orderings import sets_chance
 from symdice.formulas.engine.ranges import by_lookup, rank
 from symdice.formulas.engine.region import INFINITY, Region
@@ -28,11 +30,12 @@ from symdice.mechanics.outcomes.codings import (
 from symdice.mechanics.pools.groups import PoolRule
 from symdice.mechanics.ties.slips import warn
 from symdice.recipes.node import record
-from symdice.recipes.recipe import Bounds
+from symdice.recipes.recipe import Bounds, Recipe
 from symdice.routes.numeric import Chances
 from symdice.routes.symbolic import explicit, formula
 
 _MOST_DICE_IN_A_LIST = 25  # they have 1,958 partitions
+_MOST_COINCIDING = 6  # dice, which can be split into blocks in 203 ways
 
 
 def code_of_sets(sets: Iterable[int]) -> int:
@@ -130,7 +133,12 @@ class Sets(PoolRule):
 
     @explicit("chance")
     def _of_so_many_dice(self, low: Expr, high: Expr, region: Region) -> Expr | None:
-        """The sets tell how many dice there are, which leaves few cases for the counts."""
+        return self.with_counts_fixed(lambda rule: rule, low, high, region)
+
+    def with_counts_fixed(
+        self, wrap: Callable[[Sets], Recipe], low: Expr, high: Expr, region: Region
+    ) -> Expr | None:
+        """Return the chance of some sets, which tell how many dice there are."""
         if low != high or not low.is_Integer or all(g.count.is_Integer for g in self.groups):
             return None
         sets = Partitions().outcome(low.p)
@@ -142,7 +150,7 @@ class Sets(PoolRule):
             return S.Zero
         sizes = range(1, sum(sets) + 1)
         groups = [replace(g, count=Integer(rank(g.count, sizes, region))) for g in self.groups]
-        return self.on(groups).pmf(low, region) if sets else S.One
+        return wrap(self.on(groups)).pmf(low, region) if sets else S.One
 
     @formula("outcomes")
     def _by_orderings(self, region: Region) -> Chances:
@@ -154,6 +162,27 @@ class Sets(PoolRule):
             every = fair_sets(self.number.p, self.number.p)
             return {code_of_sets(sets): p for sets in every if (p := sets_chance(sets, sides)) != 0}
         return chances_of_fair_dice([self.groups], self.steps(descending=True), region)
+
+    @explicit("outcomes")
+    def _by_coincidences(self, region: Region) -> Chances | None:
+        if not all(g.count.is_Integer for g in self.kinds):
+            return None
+        if not 0 < self.number <= _MOST_COINCIDING:
+            return None
+        kinds = sorted(self.kinds, key=lambda g: g.die.small_table is None)  # a short sum first
+
+        @cache
+        def all_equal(dice: tuple[Recipe, ...]) -> Expr:
+            first, *others = dice
+            return first.expect(lambda v, r: Mul(*(die.pmf(v, r) for die in others)), region)
+
+        chances = sets_by_coincidences([g.die for g in kinds for _ in range(g.count)], all_equal)
+        return dict(sorted((code_of_sets(sets), p) for sets, p in chances.items()))
+
+    @explicit("chance")
+    def _chance_by_coincidences(self, low: Expr, high: Expr, region: Region) -> Expr | None:
+        chances = self._by_coincidences(region)
+        return None if chances is None else by_lookup(chances, low, high, region)
 
     @formula("expect")
     def _over_outcomes(self, function: Term, region: Region) -> Expr:

@@ -43,6 +43,7 @@ from symdice.recipes.functions import rule_for
 from symdice.recipes.node import Rolled
 from symdice.recipes.recipe import Recipe
 from symdice.recipes.roll import Roll
+from symdice.recipes.stand_ins import is_whole
 from symdice.recipes.tracing import Function, Opaque, Rule, opaque, traced
 
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
@@ -241,6 +242,8 @@ def _fraction(result: object) -> tuple[Recipe, Expr]:
     """Return what a function gives as a roll of integers, and the number that it is divided by."""
     if is_value(result):
         bottom, top = exact(result).as_content_primitive()
+        if not is_whole(top):
+            raise NoClosedForm
         return Constant(top * bottom.p), Integer(bottom.q)
     roll = result if isinstance(result, Roll) else getattr(result, "_roll", None)
     if roll is None or not roll.is_of_numbers or not roll.as_fraction()[1].is_Integer:

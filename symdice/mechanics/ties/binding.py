@@ -14,7 +14,7 @@ from math import prod
 from random import Random
 from typing import Any
 
-from sympy import Dummy, Expr, Mul, S, Symbol
+from sympy import Add, Dummy, Expr, Mul, S, Symbol
 
 from symdice.base.errors import DiceError, NoClosedForm
 from symdice.base.limits import require, spend
@@ -57,6 +57,7 @@ from symdice.mechanics.ties.mentions import (
     tied_parts,
     ties_of,
 )
+from symdice.mechanics.whole_rolls.trees import in_statistics
 from symdice.recipes.constants import Constant
 from symdice.recipes.node import Node, Rolled, record
 from symdice.recipes.recipe import Bounds, Recipe
@@ -175,9 +176,23 @@ class Shared(Dependent):
         is_polynomial = not any(isinstance(node, Event | Map | Clamp) for node in _above(self.body))
         return self._cumulants(order, region) if is_large and is_polynomial else None
 
+    def _moments(self, order: int, region: Region) -> list[Expr]:
+        """The mean of a sum is the sum of the means, however its terms are tied."""
+        if order == 1 and isinstance(self.body, Total) and self.source.only_die is None:
+            own, (parts, offset) = frozenset([self.source.tie]), self.body.flat
+            if len(parts) > 1 and not all(m.tally for m in self.statistics):
+                with suppress(NoClosedForm):
+                    means = (n * untied(die, own).cumulants(1, region)[0] for n, die in parts)
+                    return [S.One, Add(offset, *means)]
+        return super()._moments(order, region)
+
     def over(self, answer: Callable[[Recipe, Region], Expr], region: Region) -> Expr:
         if isinstance(self.source, Together):
             raise NoClosedForm
+        if has_uncalled_function(self.body):
+            read = rewritten(self.body, self.source.tie, partial(in_statistics, region))
+            if read != self.body:
+                return answer(untied(read, frozenset([self.source.tie])), region)
         if self.source.only_die is None and not isinstance(self.source, Deal):
             simpler = rewritten(self.body, self.source.tie, partial(_by_extremes, self.source))
             if simpler != self.body and all(g.is_independent for g in self.source.groups):

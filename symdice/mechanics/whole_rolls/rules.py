@@ -12,6 +12,7 @@ from sympy import Add, Expr, Mul, S, binomial, expand, factorial, floor
 
 from symdice.base.errors import NoClosedForm
 from symdice.formulas.counting.classes import greatest, over_choices, smallest
+from symdice.formulas.counting.sweeps import State, Sweep, Turn, adding
 from symdice.formulas.engine.polynomials import choose
 from symdice.formulas.engine.ranges import by_pmf
 from symdice.formulas.engine.region import INFINITY, Region
@@ -23,12 +24,18 @@ from symdice.mechanics.pools.groups import FaceCounts, Group, PoolRule
 from symdice.mechanics.pools.keeping import keep
 from symdice.mechanics.pools.patterns import Pattern
 from symdice.mechanics.pools.ranks import at_an_end
+from symdice.recipes.constants import indicator
 from symdice.recipes.node import record, written
 from symdice.recipes.recipe import Bounds
 from symdice.routes.symbolic import explicit, formula
 
 _MOST_SUBSETS = 40
 _MOST_SIZES = 6  # of sets, each of which is a term of a mean
+
+
+def _ranks(first: Expr, count: Expr) -> Expr:
+    """Return the total of ``count`` integers from ``first`` up, as what is plainly an integer."""
+    return count * first + floor(count * (count - 1) / 2)
 
 
 @record
@@ -47,14 +54,21 @@ class RankedTotal(PoolRule):
     def read_counts(self, counts: FaceCounts, region: Region) -> Expr:
         total, below = S.Zero, S.Zero
         for face, count in counts:
-            total += face * (count * below + floor(count * (count - 1) / 2))
+            total += face * _ranks(below, count)
             below += count
         return total
+
+    def sweep(self, descending: bool) -> Sweep:
+        def gain(turn: Turn, region: Region) -> Expr:
+            (count,), (before,), (dice,) = turn.counts, turn.before, turn.sizes
+            return turn.face * _ranks(dice - before - count if descending else before, count)
+
+        return adding(gain)
 
     def bounds(self, region: Region) -> Bounds:
         if region.le(self.number, 1):
             return S.Zero, S.Zero
-        pairs = floor(self.number * (self.number - 1) / 2)
+        pairs = _ranks(S.Zero, self.number)
         low, high = (times(pairs, end) for end in self.face_bounds(region))
         return low, high
 
@@ -92,6 +106,15 @@ class NthLargestSet(Pattern):
             return tuple(sorted((*largest, count))[1:])
 
         return Steps((0,) * self.rank, step, itemgetter(0))
+
+    def sweep(self, descending: bool) -> Sweep:
+        def step(largest: State, turn: Turn, region: Region) -> State:
+            """Each of the largest sets so far gives way to the new one, or to the next larger."""
+            rivals = [smallest([size, *turn.counts], region) for size in largest[1:]]
+            pairs = zip(largest, [*rivals, *turn.counts], strict=True)
+            return [greatest(pair, region) for pair in pairs]
+
+        return Sweep([S.Zero] * self.rank, step)
 
     def read(self, faces: Sequence[Any], region: Region) -> int:
         return sum(sizes_of_sets(faces, region)[self.rank - 1 : self.rank])
@@ -133,6 +156,9 @@ class SetsOfSize(Pattern):
 
     def steps(self, descending: bool) -> Steps:
         return Steps(0, lambda sets, face, c: sets + 1 if self.least <= c <= self.most else sets)
+
+    def sweep(self, descending: bool) -> Sweep:
+        return adding(lambda turn, r: indicator(r.between(self.least, turn.counts[0], self.most)))
 
     def read(self, faces: Sequence[Any], region: Region) -> int:
         sizes = map(S, sizes_of_sets(faces, region))

@@ -6,9 +6,10 @@ The tree is as plain as the function allows: a sum or an event has better formul
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial, reduce
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from sympy import Add, Expr, Mod, S, floor
 
@@ -23,12 +24,13 @@ from symdice.mechanics.folds.sets import Sets
 from symdice.mechanics.pools.exploding_pools import on_pool
 from symdice.mechanics.pools.groups import Group, PoolRule, WrappedRule
 from symdice.mechanics.pools.keeping import keep
+from symdice.mechanics.pools.pool_maps import PoolMap
 from symdice.mechanics.pools.ranks import at_an_end
 from symdice.mechanics.pools.spreads import Spread
 from symdice.mechanics.ties.hands import OfHands
-from symdice.mechanics.ties.mentions import Mention, Source
+from symdice.mechanics.ties.mentions import Applied, Mention, Source
 from symdice.mechanics.whole_rolls.readings import Statistic
-from symdice.mechanics.whole_rolls.tracing import Trace
+from symdice.mechanics.whole_rolls.tracing import Trace, of_faces
 from symdice.recipes.constants import Constant
 from symdice.recipes.node import Rolled
 from symdice.recipes.recipe import Recipe
@@ -55,6 +57,18 @@ def reader_beside(mention: Mention, groups: Sequence[Group]) -> Reader:
     if not isinstance(hands := mention.reading, OfHands):
         return reader(mention.source)
     return lambda s: Mention(mention.source, replace(hands, reading=s), _alone(s, groups))
+
+
+def in_statistics(region: Region, node: Any) -> Any:
+    """Write a node of a tied tree by statistics, if it is a held function of the whole roll."""
+    with suppress(NoClosedForm):
+        if isinstance(node, Mention) and isinstance(alone := node.alone, PoolMap):
+            is_applied = isinstance(getattr(node.reading, "reading", node.reading), Applied)
+            if is_applied and (trace := of_faces(alone.rule, alone.groups)) is not None:
+                return tied_tree(trace, reader_beside(node, alone.groups), region)
+        elif hasattr(node, "in_statistics"):
+            return node.in_statistics(region)
+    return node
 
 
 def groups_of_sets(code: Recipe) -> tuple[Group, ...] | None:
