@@ -6,6 +6,7 @@ overrides a method under "Asking": those hand the question to ``routes``, which 
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -13,7 +14,9 @@ from sympy import Expr, Integer, S, Symbol
 
 from symdice.base.errors import NoClosedForm
 from symdice.formulas.dice.cumulants import cumulants_from
-from symdice.formulas.engine.region import Region, is_infinite
+from symdice.formulas.endless.means import mean_by_tail
+from symdice.formulas.engine.explicit import in_place
+from symdice.formulas.engine.region import INFINITY, Region, is_infinite
 from symdice.formulas.engine.sums import Term, power_of, sum_over
 from symdice.kernels.rings.counts import Counts
 from symdice.kernels.rings.weights import counts_of
@@ -144,6 +147,13 @@ class Recipe(Roll):
             p = self.pmf(outcome, inner)
             return p if p == 0 else p * function(outcome, inner)
 
+        def from_low(outcome: Expr, outer: Region) -> Expr:
+            return in_place(lambda r: function(outcome, r) if r.le(low, outcome) else S.Zero, outer)
+
+        if region.is_explicit and high is INFINITY:
+            with suppress(NoClosedForm):
+                if not is_infinite(least := self.bounds(region)[0]):
+                    return mean_by_tail(self, least, from_low, region)
         return sum_over(term, low, high, region)
 
     @cached_property

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache, partial
 
 from sympy import Add, Dummy, Expr, Max, Min, Piecewise, S, Sum, expand, factor_terms
@@ -10,6 +11,7 @@ from sympy import Add, Dummy, Expr, Max, Min, Piecewise, S, Sum, expand, factor_
 from symdice.algebra.inequalities import Inequality
 from symdice.base.errors import NoClosedForm
 from symdice.base.limits import require
+from symdice.formulas.endless.sums import endless_sum
 from symdice.formulas.engine.explicit import in_place
 from symdice.formulas.engine.indices import NestedSum, renamed, summed
 from symdice.formulas.engine.piecewise import by_cases
@@ -150,7 +152,11 @@ def _sum(
     if region.is_explicit:
         if high is not INFINITY:
             return explicit_sum(term, [low], [high], region)
-        region = region.splitting()  # an endless sum must close
+        with suppress(NoClosedForm):
+            index, inner = _inside(region, reshapable=False)
+            value = in_place(partial(term, index), inner.within(index, low, high))
+            return endless_sum(value, index, low, region)
+        region = region.splitting()  # the sums inside it may close, where its cases are apart
     index, inner = _inside(region, reshapable=True)
     inner = inner.within(index, low, high).given(*known)
     if not inner:
