@@ -9,14 +9,17 @@ from __future__ import annotations
 
 from typing import Protocol
 
-from sympy import Add, Derivative, Dummy, Expr, Mul, Piecewise, S, Subs, Sum, Symbol
+from sympy import Add, Basic, Dummy, Eq, Expr, Mul, Piecewise, S, Sum, Symbol
 
+from symdice.algebra.evaluation import to_sympy, value_at
 from symdice.algebra.inequalities import is_integer_valued
+from symdice.algebra.unevaluated import cases, rewritten
 from symdice.base.errors import NoClosedForm
 from symdice.formulas.dice.cumulants import moments_from
 from symdice.formulas.endless.geometric_terms import Shape, geometric_terms, put
 from symdice.formulas.endless.sums import latest
 from symdice.formulas.endless.tails import Tail
+from symdice.formulas.engine.indices import NestedSum
 from symdice.formulas.engine.region import INFINITY, Region
 from symdice.formulas.engine.sums import Term, sum_over
 
@@ -60,16 +63,42 @@ def _is_plain(shape: Shape, coefficient: Expr, low: Expr, region: Region) -> boo
     )
 
 
+def _slope(term: Expr, x: Dummy, region: Region) -> Expr:
+    """Return x d/dx of a term. SymPy would divide a power by its base, which may be 0."""
+    if not term.has(x):
+        return S.Zero
+    if term == x:
+        return x
+    if term.is_Add:
+        return Add(*(_slope(part, x, region) for part in term.args))
+    if term.is_Mul:
+        first, rest = term.as_two_terms()
+        return _slope(first, x, region) * rest + first * _slope(rest, x, region)
+    if isinstance(term, Piecewise):
+        return cases(*((_slope(value, x, region), when) for value, when in term.args))
+    if isinstance(term, Sum):
+        return NestedSum(_slope(term.function, x, region), *term.limits)
+    if not term.is_Pow:
+        raise NoClosedForm
+    base, times = term.args
+    if base == x:
+        return times * term
+    less = times - 1 if region.is_nonzero(times) else cases((0, Eq(times, 0)), (times - 1, True))
+    return times * base**less * _slope(base, x, region)
+
+
 def _mean(die: Unbounded, shape: Shape, region: Region) -> Expr:
-    """Return the mean of X**degree * ratio**X. Each factor X is one step of x d/dx."""
+    """Return the mean of X**degree * ratio**X."""
     if shape.ratio == 1:
         return moments_from(die.cumulants(shape.degree, region))[-1]
     mean = die.pgf(x := Dummy("x"), region)
     for _ in range(shape.degree):
-        mean = x * mean.diff(x)
-    if mean.has(Derivative, Subs):
-        raise NoClosedForm
-    return put(mean, x, shape.ratio)
+        mean = _slope(mean, x, region)
+    return rewritten(put(mean, x, shape.ratio), _added_up)
+
+
+def _added_up(part: Basic) -> Expr | None:
+    return to_sympy(value_at(part, {})) if isinstance(part, Sum) and not part.free_symbols else None
 
 
 def mean_by_tail(die: Unbounded, low: Expr, function: Term, region: Region) -> Expr:

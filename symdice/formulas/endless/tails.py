@@ -85,9 +85,10 @@ class Tail:
         return rebuilt(term, parts)
 
     def _of_cases(self, cases: Iterable[tuple[Expr, Basic]], region: Region) -> Expr:
-        branches = []
+        branches = list[tuple[Expr, Basic]]()
         for value, condition in cases:
-            if (when := self.of(condition, region)) is not S.false:
+            when = self.of(condition, region)
+            if when not in (S.false, *(earlier for _, earlier in branches)):
                 branches.append((self.of(value, region), when))
             if when is S.true:
                 break

@@ -7,7 +7,7 @@ from random import Random
 
 from sympy import Expr, S, Symbol
 
-from symdice.base.errors import DiceError, NoClosedForm, advice
+from symdice.base.errors import DiceError, advice
 from symdice.base.exact import brief
 from symdice.formulas.dice.cumulants import compound
 from symdice.formulas.engine.piecewise import where
@@ -98,14 +98,14 @@ class Compound(Recipe):
         return add(*pools).chance(low, high, region)
 
     @fallback("chance")
-    def _chance(self, low: Expr, high: Expr, region: Region) -> Expr:
+    def _chance(self, low: Expr, high: Expr, region: Region) -> Expr | None:
         def given(n: Expr, inner: Region) -> Expr:
             return repeat(n, self.die).chance(low, high, inner) if inner.le(0, n) else S.Zero
 
         if self.count.bounds(region)[1] is not INFINITY:
             return self.count.expect(given, region)
         if not region.le(1, self.die.bounds(region)[0]):
-            raise NoClosedForm
+            return self.count.expect(given, region) if region.is_explicit else None
         if is_infinite(high):
             return 1 - self.chance(-INFINITY, low - 1, region)
         return sum_over(lambda n, r: self.count.pmf(n, r) * given(n, r), S.Zero, high, region)

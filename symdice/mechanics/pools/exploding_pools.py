@@ -6,17 +6,17 @@ so many equal dice apart, so the endless pools fall into finitely many classes.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, reduce
 from itertools import product
 from math import factorial, prod
 from operator import add as plus
 
-from sympy import Expr, Integer, Mul, S, Symbol
+from sympy import Add, Expr, Integer, Mul, S, Symbol, expand
 
 from symdice.base.errors import NoClosedForm
 from symdice.base.limits import require
-from symdice.formulas.dice.cumulants import cumulants_from
+from symdice.formulas.dice.cumulants import cumulants_from, moments_from
 from symdice.formulas.engine.ranges import by_cdf
 from symdice.formulas.engine.region import INFINITY, Region
 from symdice.formulas.engine.sums import Term, geometric
@@ -33,7 +33,7 @@ from symdice.mechanics.dice.totals import add, repeat
 from symdice.mechanics.pools.groups import Group, PoolRule, WrappedRule, pool_total
 from symdice.mechanics.pools.keeping import Keep, keep
 from symdice.mechanics.pools.patterns import LargestSet, Pattern
-from symdice.mechanics.pools.ranks import AtAnEnd, at_an_end
+from symdice.mechanics.pools.ranks import AllBut, AtAnEnd, at_an_end
 from symdice.recipes.constants import Constant
 from symdice.recipes.node import record
 from symdice.recipes.recipe import Bounds, Recipe
@@ -221,14 +221,47 @@ class ExplodingPool(WrappedRule):
 
     # The symbolic route
 
+    def _exploding(self, region: Region) -> tuple[int, Group, Expr]:
+        """Return the place of the first group that explodes, the group, and its one such face."""
+        i, g = next((i, g) for i, g in enumerate(self.rule.groups) if g.adds is not None)
+        if g.adds is None or g.adds.single is None or g.times is not INFINITY:
+            raise NoClosedForm
+        return i, g, g.score.of(g.adds.single, region)
+
+    def _after(self, explosions: Expr, region: Region) -> Recipe:
+        """Return the roll, given how often that group explodes: so many copies of its face."""
+        (i, g, face), rule = self._exploding(region), self.rule
+        last, is_alone = _last_dice(g, g.count), sum(g.adds is not None for g in rule.groups) == 1
+        if isinstance(rule, Keep) and is_alone and region.le(rule.face_bounds(region)[1], face):
+            start, stop = rule.ranks(rule.number + explosions, region)  # the copies are on top
+            copies = region.max(expand(stop - region.max(start, rule.number)), 0)
+            kept = AllBut(expand(start), region.max(expand(rule.number - stop), 0))
+            others = ExplodingPool(Keep(rule.groups, kept))._others(i, last)
+            return add(others, Constant(face * copies))
+        # From enough copies on, each further one only adds the same amount.
+        if isinstance(rule, Keep):
+            enough, gain = Add(*rule.amounts), face if rule.kept.keeps_the_rest else S.Zero
+        elif isinstance(rule, LargestSet) and is_alone:
+            enough, gain = rule.number, S.One
+        else:
+            raise NoClosedForm
+        copies = region.min(explosions, enough)
+        others = self._others(i, last, Group(copies, Constant(face)))
+        return add(others, Constant(expand(gain * (explosions - copies))))
+
+    def _over(self, answer: Callable[[Recipe, Region], Expr], region: Region) -> Expr:
+        """Return the mean of some answer about the roll, over the number of explosions."""
+        explosions = _explosions(self._exploding(region)[1])
+        return explosions.weighted_sum(
+            lambda m, inner: answer(self._after(m, inner), inner), S.Zero, INFINITY, region
+        )
+
     def _settled(self, region: Region) -> Recipe:
         """Return an equal roll with one exploding group fewer."""
         if self._one_round is not None:
             return self._one_round
-        i, g = next((i, g) for i, g in enumerate(self.rule.groups) if g.adds is not None)
-        if g.adds is None or g.adds.single is None or g.times is not INFINITY:
-            raise NoClosedForm
-        face, last, rule = g.score.of(g.adds.single, region), _last_dice(g, g.count), self.rule
+        i, g, face = self._exploding(region)
+        last, rule = _last_dice(g, g.count), self.rule
         if isinstance(rule, LargestSet):
             if len(rule.groups) > 1 or not g.score.plain:
                 raise NoClosedForm
@@ -284,6 +317,21 @@ class ExplodingPool(WrappedRule):
             return 1 - every if lowest else every
 
         return by_cdf(at_most, low, high, region)
+
+    @explicit("chance")
+    def _chance_by_explosions(self, low: Expr, high: Expr, region: Region) -> Expr:
+        return self._over(lambda die, inner: die.chance(low, high, inner), region)
+
+    @explicit("cumulants")
+    def _cumulants_by_explosions(self, order: int, region: Region) -> list[Expr]:
+        def moment(r: int) -> Expr:
+            return self._over(lambda die, inner: moments_from(die.cumulants(r, inner))[r], region)
+
+        return cumulants_from([S.One, *map(moment, range(1, order + 1))])
+
+    @explicit("pgf")
+    def _pgf_by_explosions(self, x: Symbol, region: Region) -> Expr:
+        return self._over(lambda die, inner: die.pgf(x, inner), region)
 
     @explicit("expect")
     def _over_point_chances(self, function: Term, region: Region) -> Expr:

@@ -128,6 +128,11 @@ class Keep(PoolRule):
 
         return adding(gain)
 
+    def highest_within(self, result: Expr, region: Region) -> Expr:
+        if is_infinite(least := self.face_bounds(region)[0]):
+            raise NoClosedForm
+        return expand(result + least - self.loose_bounds(region)[0])
+
     def enough(self) -> tuple[int, bool]:
         if not all(amount.is_Integer for amount in self.amounts):
             raise NoClosedForm
@@ -407,7 +412,7 @@ class Keep(PoolRule):
         start, stop = self.ranks(self.number, region)
         if region.le(stop, start):
             return None
-        if any(map(is_infinite, faces)):
+        if is_infinite(faces[0]):
             raise NoClosedForm
         return KeptDice([_kind(g) for g in self.kinds], faces, start, expand(self.number - stop))
 
@@ -440,8 +445,8 @@ class Keep(PoolRule):
                 return total_chance(copies, expand(t - fixed), is_summed, inner)
 
             least, most = self.face_bounds(outer)
-            if most is INFINITY and not is_infinite(least):  # a higher die would pass t
-                most = expand(t + least - self.loose_bounds(outer)[0])
+            if most is INFINITY:
+                most = self.highest_within(t, outer)
             if (dice := self._kept_dice((least, most), outer)) is None:
                 return total_chance([], t, is_summed, outer)
             return dice.mean(between, outer)

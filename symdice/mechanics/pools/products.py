@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from math import prod
 from typing import Any
 
-from sympy import Add, Dummy, Expr, Integer, Mod, Mul, S, divisors
+from sympy import Add, Dummy, Expr, Integer, Mod, Mul, S, divisors, floor
 
 from symdice.base.errors import NoClosedForm
 from symdice.base.exact import power
@@ -14,6 +14,7 @@ from symdice.formulas.counting.sweeps import State, Sweep, Turn
 from symdice.formulas.dice.cumulants import cumulants_from, moments_from
 from symdice.formulas.dice.factors import multiple_chance, small_products
 from symdice.formulas.engine.ranges import by_cdf, by_series
+from symdice.formulas.engine.recursions import Again, recursion
 from symdice.formulas.engine.region import INFINITY, Region, is_infinite
 from symdice.formulas.engine.sums import Term
 from symdice.kernels.pools.multiplying import product_table, remainder_series
@@ -21,10 +22,10 @@ from symdice.kernels.pools.steps import Steps
 from symdice.kernels.rings.counts import Counts, Groups, is_numeric
 from symdice.mechanics.dice.arithmetic import Remainder
 from symdice.mechanics.pools.groups import FaceCounts, Group, PoolRule
-from symdice.recipes.constants import Constant
+from symdice.recipes.constants import Constant, indicator
 from symdice.recipes.node import record
 from symdice.recipes.recipe import Bounds, Recipe
-from symdice.routes.symbolic import formula
+from symdice.routes.symbolic import formula, recursive
 
 _MOST_FACTORS_IN_A_BOUND = 1000
 _LARGEST_SMALL_PRODUCT = 2000
@@ -89,8 +90,7 @@ class PoolProduct(PoolRule):
     def _by_few_factors(self, low: Expr, high: Expr, region: Region) -> Expr | None:
         if self.small_table is not None or not region.surely(0, self.face_bounds(region)[0]):
             return None
-        nonzero = (region.power(g.die.chance(S.One, INFINITY, region), g.count) for g in self.kinds)
-        zero = 1 - Mul(*nonzero)
+        zero = self._zero(region)
 
         def among(numbers: Sequence[int]) -> dict[int, Expr]:
             kinds = [
@@ -106,6 +106,35 @@ class PoolProduct(PoolRule):
         if low == high and low.is_Integer and 0 < low <= _LARGEST_FACTORED:
             return among(divisors(low.p)).get(low.p, S.Zero)
         return by_cdf(at_most, low, high, region)
+
+    @recursive("chance")
+    def _by_quotients(self, low: Expr, high: Expr, region: Region) -> Expr | None:
+        """A product is from 1 to u if one die shows some v, and that of the others is to u // v."""
+        least, most = self.face_bounds(region)
+        if most is not INFINITY or not region.le(0, least):
+            return None
+
+        def body(again: Again, variables: Sequence[Expr], inner: Region) -> Expr:
+            *left, room = variables
+            place = next((i for i, number in enumerate(left) if inner.le(1, number)), None)
+            if place is None:
+                return indicator(inner.le(1, room))
+            left[place] -= 1
+            die = self.kinds[place].die
+            return die.weighted_sum(lambda v, _: again(*left, floor(room / v)), S.One, room, inner)
+
+        def at_most(t: Expr, inner: Region) -> Expr:
+            if inner.lt(t, 0):
+                return S.Zero
+            counts = {f"m{i + 1}": g.count for i, g in enumerate(self.kinds)}
+            return self._zero(inner) + recursion({**counts, "u": t}, body, inner)
+
+        return by_cdf(at_most, low, high, region)
+
+    def _zero(self, region: Region) -> Expr:
+        """Return the chance of the product 0, if no face is negative."""
+        nonzero = (region.power(g.die.chance(S.One, INFINITY, region), g.count) for g in self.kinds)
+        return 1 - Mul(*nonzero)
 
 
 @record
