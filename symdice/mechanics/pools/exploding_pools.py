@@ -320,7 +320,12 @@ class ExplodingPool(WrappedRule):
 
     @explicit("chance")
     def _chance_by_explosions(self, low: Expr, high: Expr, region: Region) -> Expr:
-        return self._over(lambda die, inner: die.chance(low, high, inner), region)
+        def within(die: Recipe, inner: Region) -> Expr:
+            return S.Zero if inner.lt(high, die.bounds(inner)[0]) else die.chance(low, high, inner)
+
+        if high is INFINITY:
+            return 1 - self.chance(-INFINITY, low - 1, region)
+        return self._over(within, region)
 
     @explicit("cumulants")
     def _cumulants_by_explosions(self, order: int, region: Region) -> list[Expr]:

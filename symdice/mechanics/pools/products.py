@@ -126,7 +126,7 @@ class PoolProduct(PoolRule):
         def at_most(t: Expr, inner: Region) -> Expr:
             if inner.lt(t, 0):
                 return S.Zero
-            counts = {f"m{i + 1}": g.count for i, g in enumerate(self.kinds)}
+            counts = {f"m{i or ''}": g.count for i, g in enumerate(self.kinds)}
             return self._zero(inner) + recursion({**counts, "u": t}, body, inner)
 
         return by_cdf(at_most, low, high, region)
