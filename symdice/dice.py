@@ -32,7 +32,6 @@ from symdice.mechanics.outcomes.waiting import followed_by, part, substituted
 from symdice.mechanics.ties.mentions import mentions, ties_of
 from symdice.mechanics.ties.slips import Statistics, joined
 from symdice.notation.writer.rolls import notation
-from symdice.recipes.conditions import domain
 from symdice.recipes.constants import Constant, constant
 from symdice.recipes.recipe import Recipe
 from symdice.recipes.roll import Roll
@@ -379,7 +378,7 @@ class Die(ShowsDie):
         with questions.answering(self._recipe, "the conditions"):
             # A roll that is made once must make sense even if it cancels, as in X - X.
             made = mentions(self._roll, ties_of(self._roll))
-            return domain(Tuples((self._recipe, *made)) if made else self._recipe).condition()
+            return questions.conditions(Tuples((self._recipe, *made)) if made else self._recipe)
 
     @overload
     def pmf(self, k: None = None, *, upto: Any = None, downto: Any = None) -> dict[Any, Expr]: ...

@@ -32,7 +32,6 @@ from symdice.mechanics.outcomes.codings import Over
 from symdice.mechanics.outcomes.tuples import as_tuples, encoded
 from symdice.mechanics.pools.groups import Group
 from symdice.notation.writer.rolls import notation
-from symdice.recipes.conditions import domain
 from symdice.recipes.recipe import Recipe
 from symdice.recipes.roll import Roll
 
@@ -183,7 +182,7 @@ class _Asker:
     def conditions(self, recipe: Roll) -> Any:
         def question() -> Any:
             with questions.answering(recipe, "the conditions"):
-                return domain(recipe).condition()
+                return questions.conditions(recipe)
 
         return self.ask("list of conditions", ".conditions", question)
 

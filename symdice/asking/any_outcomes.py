@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
-from sympy import Add, Expr, Mul, S, Symbol, ceiling, factor, floor, sqrt
+from sympy import Add, Expr, Mul, Piecewise, Pow, S, Sum, Symbol, ceiling, factor, floor, sqrt
 
 from symdice.asking import questions
 from symdice.base.errors import DiceError, NoClosedForm
@@ -21,6 +22,7 @@ from symdice.mechanics.outcomes.tuples import Tuples, as_tuples, encoded, has_tu
 from symdice.mechanics.outcomes.waiting import waits
 from symdice.mechanics.ties.binding import joint_pgf
 from symdice.mechanics.ties.joint_tables import rows_of_tallies
+from symdice.recipes.conditions import is_impossible
 from symdice.recipes.recipe import Recipe
 from symdice.recipes.roll import Roll
 from symdice.recipes.selections import require_known_integers
@@ -130,13 +132,20 @@ def covariance(a: Roll, b: Roll, event: Recipe | None, scaled: bool = False) -> 
             raise Outside
         return _over_root(collect_terms(value, region), variances, region)
 
-    if scaled and 0 in (questions.variance(first), questions.variance(second)):
+    def never_varies(roll: Roll) -> bool:
+        if roll.has_numeric_shape:
+            return questions.variance(roll) == 0
+        return is_impossible(partial(cumulant, roll, 2), roll)
+
+    if scaled and (never_varies(first) or never_varies(second)):
         raise DiceError("A roll that never varies has no correlation: its variance is 0.")
     return questions.answer(both, "the correlation" if scaled else "the covariance", formula)
 
 
 def _over_root(top: Expr, square: Expr, region: Region) -> Expr:
     """Return top/sqrt(square), with the factors that are never negative out of the root."""
+    if region.is_explicit and square.has(Piecewise, Sum):  # SymPy would take long over it
+        return top * Pow(square, -S.Half, evaluate=False)
     outside, inside = S.One, S.One
     for part in Mul.make_args(factor(square)):
         base, exponent = part.as_base_exp()

@@ -7,7 +7,8 @@ from contextlib import contextmanager, nullcontext, suppress
 from math import isqrt
 from statistics import NormalDist
 
-from sympy import Expr, Integer, S, Symbol, ceiling, default_sort_key, expand
+from sympy import Expr, Integer, S, Sum, Symbol, ceiling, default_sort_key, expand
+from sympy.logic.boolalg import Boolean
 
 from symdice.algebra.reals import Real
 from symdice.base.clock import allowed, watching
@@ -112,9 +113,16 @@ def answer(
         if value is S.NaN:  # some case of it divided by 0
             raise NoClosedForm
         whole = recipe.shape_symbols.union(region.symbols, *(t.free_symbols for t in targets))
-        with searching():
-            names, facts = {*symbols, *taken}, domain(recipe).others
-            return present(value, region, names, facts, integers=whole - real_symbols(recipe))
+    # An answer that was found at the last moment is not lost: presenting has time of its own.
+    with answering(recipe, what, *targets), searching():
+        names, facts = {*symbols, *taken}, domain(recipe).others
+        return present(value, region, names, facts, integers=whole - real_symbols(recipe))
+
+
+def conditions(recipe: Roll) -> Boolean:
+    """Return where a roll makes sense. A chance in it may have sums, as an answer does."""
+    found, names = domain(recipe).condition(), _names(recipe.symbols)
+    return present(found, taken=names) if found.has(Sum) else found
 
 
 def mean(roll: Roll) -> Expr:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, suppress
 from typing import NamedTuple
 
 from sympy import (
@@ -10,6 +11,7 @@ from sympy import (
     And,
     Eq,
     Expr,
+    Gt,
     Intersection,
     Interval,
     Mod,
@@ -25,15 +27,18 @@ from sympy.logic.boolalg import Boolean
 
 from symdice.algebra.inequalities import Inequality, is_integer_valued, nonnegative
 from symdice.algebra.reals import Real, unmarked
-from symdice.base.errors import DiceError
-from symdice.base.limits import cheaply
+from symdice.base.errors import DiceError, NoClosedForm
+from symdice.base.limits import cheaply, current, within
+from symdice.formulas.engine.explicit import in_place
 from symdice.formulas.engine.like_terms import collect_terms, length
 from symdice.formulas.engine.piecewise import essential, where
-from symdice.formulas.engine.region import Region
+from symdice.formulas.engine.region import Region, cases, searching
 from symdice.recipes.node import Node, Rolled
 from symdice.recipes.recipe import Roll
 from symdice.recipes.roll import Condition
 from symdice.routes.memo import UNANSWERED, remembered
+
+_FEW_STEPS = 2000
 
 
 class Domain(NamedTuple):
@@ -86,6 +91,10 @@ def not_negative(value: Expr, strictly: bool = False) -> Boolean:
     return plus > minus if strictly else plus >= minus
 
 
+def _briefly() -> AbstractContextManager[None]:
+    return within(current()._replace(formula_steps=min(current().formula_steps, _FEW_STEPS)))
+
+
 def positive(
     chance: Callable[[Region], Expr], whole: frozenset[Symbol], region: Region
 ) -> list[Condition]:
@@ -106,6 +115,11 @@ def positive(
                 return False
         return True
 
+    with suppress(*UNANSWERED), _briefly():
+        return where(test, Region(region.inequalities))
+    with suppress(NoClosedForm):  # the chance has too many cases to go through, or no closed form
+        value = in_place(chance, region.explicit())
+        return [S(value > 0) if value.is_Rational else Gt(value, 0, evaluate=False)]
     return where(test, region)
 
 
@@ -181,9 +195,16 @@ def domain(recipe: Roll) -> Domain:
 
 def is_impossible(chance: Callable[[Region], Expr], *dice: Roll) -> bool:
     """Tell whether a chance is 0 for every value of the symbols, if that is quick to find."""
+
+    def require_zero(part: Region) -> None:
+        if collect_terms(chance(part), part) != 0:
+            raise NoClosedForm  # one such case settles it
+
     try:
-        with cheaply():
+        with searching(), cheaply():
             region = Region(row for die in dice for row in domain(die).inequalities)
-            return where(lambda part: collect_terms(chance(part), part) != 0, region) == [S.false]
+            with _briefly():
+                cases(require_zero, region)
+        return True
     except UNANSWERED:
         return False

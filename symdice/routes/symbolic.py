@@ -137,7 +137,8 @@ def _first_answer(die: Recipe, routes: Iterable[Route[T]]) -> T:
 
 def chance(die: Recipe, low: Expr, high: Expr, region: Region) -> Expr:
     """Return P(low <= X <= high). An end may be infinite."""
-    return in_place(partial(_chance, die, low, high), region)
+    work = partial(in_place, partial(_chance, die, low, high), region)
+    return region.recalled((die, "chance", low, high), work)
 
 
 def _chance(die: Recipe, low: Expr, high: Expr, region: Region) -> Expr:
@@ -173,7 +174,7 @@ def outcomes(die: Recipe, region: Region) -> Chances:
     # A chance that is 0 in some case must show as 0 there, so that its outcome is left out.
     regions = [region.splitting(), region] if region.is_explicit else [region]
     routes = [route for part in regions for route in _routes(die, "outcomes", from_table, part)]
-    return _first_answer(die, routes)
+    return region.recalled((die, "outcomes"), partial(_first_answer, die, routes))
 
 
 def expect(die: Recipe, function: Term, region: Region) -> Expr:
@@ -210,11 +211,15 @@ def cumulants(die: Recipe, order: int, region: Region) -> list[Expr]:
         return _first_answer(die, _routes(die, "cumulants", rolled, order, part))
 
     if die.symbols or region.is_explicit:
-        return each_in_place(found, region)
+        return region.recalled((die, "cumulants", order), partial(each_in_place, found, region))
     return remembered(die, ("cumulants", order), partial(found, region))
 
 
 def pgf(die: Recipe, x: Symbol, region: Region) -> Expr:
     """Return the mean of x**X."""
-    rolled = partial(numeric.rolled_pgf, die, x)
-    return in_place(lambda part: _first_answer(die, _routes(die, "pgf", rolled, x, part)), region)
+
+    def found(part: Region) -> Expr:
+        rolled = partial(numeric.rolled_pgf, die, x)
+        return _first_answer(die, _routes(die, "pgf", rolled, x, part))
+
+    return region.recalled((die, "pgf", x), partial(in_place, found, region))

@@ -89,3 +89,13 @@ def test_a_formula_without_a_case_or_without_an_end_is_refused():
         by_cases(lambda r: r.floor(a, b), Region().within(b, S.Zero, S.Zero))
     with size_limits(formula_steps=50), pytest.raises(TooLarge):
         cases(lambda r: next(i for i in itertools.count() if r.le(a, i)), Region())
+
+
+def test_an_answer_is_recalled_only_within_the_region_that_it_was_found_for():
+    region = Region().explicit()
+    positive, negative = region.given(nonnegative(a - 1)), region.given(nonnegative(-a))
+    assert positive.recalled("size", lambda: a) == a
+    assert positive.given(nonnegative(b)).recalled("size", lambda: None) == a
+    assert negative.recalled("size", lambda: -a) == -a
+    assert region.recalled("size", lambda: abs(a)) == abs(a)
+    assert positive.explicit().recalled("size", lambda: "anew") == "anew"

@@ -6,12 +6,26 @@ from itertools import product
 from random import Random
 
 import pytest
-from sympy import Rational, S, oo, true
+from sympy import Dummy, Piecewise, Rational, S, oo, true
 from sympy.abc import k, n, p, s, t, x
 
-from symdice import Die, NoClosedForm, P, asymptotic, d, hits, pool, rolls_until, value_at
+from symdice import (
+    DiceError,
+    Die,
+    NoClosedForm,
+    P,
+    asymptotic,
+    d,
+    hits,
+    pool,
+    rolls_until,
+    value_at,
+)
 from symdice.asking import questions
+from symdice.base import clock
+from symdice.base.clock import OutOfTime
 from symdice.formulas.engine import explicit
+from symdice.recipes import conditions
 from tests.soak.recipes import SYMBOLS, symbols_in, truth_of, with_oracle, with_symdice
 
 GRID = {
@@ -128,8 +142,43 @@ def test_any_question_can_keep_its_cases_in_place(text, question, monkeypatch):
 
 
 def test_a_search_that_runs_out_of_time_gets_a_second_attempt(monkeypatch):
-    monkeypatch.setattr(explicit, "_SHARE", 0)
+    def out_of_time(*_, **__):
+        raise OutOfTime
+
+    monkeypatch.setattr(explicit, "by_cases", out_of_time)
     compare("d(s) - d(a)", PMF)
+
+
+def test_an_answer_found_at_the_last_moment_is_kept(monkeypatch):
+    def at_the_deadline(*arguments, **options):
+        found = explicit.plainest(*arguments, **options)
+        clock._deadline.set(0)
+        return found
+
+    monkeypatch.setattr(questions, "plainest", at_the_deadline)
+    assert (n @ d(s)).mean() == n * (s + 1) / 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "pool(n, d(s)).keep_highest().given(at_least=t)",
+        "(lambda R: R.keep_highest().given(R.count(at_least=t) > 1))(pool(n, d(s)).once())",
+    ],
+)
+def test_a_condition_with_too_many_cases_is_a_chance_above_zero(text, monkeypatch):
+    monkeypatch.setattr(conditions, "_FEW_STEPS", 0)
+    X = with_symdice(text)
+    assert X.conditions.has(Piecewise) and not X.conditions.atoms(Dummy)
+    mean = X.mean()
+    for point in product([0, 2], [1, 3], [-1, 2, 4, 7]):
+        values = dict(zip((n, s, t), map(S, point), strict=True))
+        try:
+            expected = X.subs(values).mean()
+        except DiceError:
+            expected = None
+        assert (X.conditions.subs(values) == true) == (expected is not None)
+        assert expected is None or mean.subs(values) == expected
 
 
 @pytest.mark.parametrize(

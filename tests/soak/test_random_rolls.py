@@ -106,12 +106,18 @@ def test_formulas_that_once_had_no_value_at_an_edge(question, point):
     [
         "fold(lambda z, v, i: z + v * i, 0, pool(2, pool(0, d(s)).once().drop_highest(3))).mean()",
         "fold(lambda z, v, i: z + i, 0, pool(n, d(3))) + Die([(1, 0), (0, 1)])",
-        "(lambda R, H: R.drop(j, 2) + H.nth_highest(j))(*deal([1, 2, 2, 5, 3], 2, j)).variance()",
     ],
 )
 def test_what_waits_for_numbers_says_so(question):
     with pytest.raises(NoClosedForm, match="number"):
         with_symdice(question)
+
+
+def test_a_hand_cannot_take_more_cards_of_a_kind_than_there_are():
+    X = with_symdice("(lambda R, H: R.drop(j, 2) + H.nth_highest(j))(*deal([1, 2, 2, 5, 3], 2, j))")
+    formula = X.variance()
+    for size in (1, 2, 3):
+        assert formula.subs(SYMBOLS["j"], size) == X.subs(j=size).variance()
 
 
 def test_a_tied_keep_that_makes_no_difference():

@@ -156,8 +156,9 @@ def mean_over_hands(
         )
 
         def term(count: Expr, part: Region) -> Expr:
-            rest = after([*dealt, count], part)
-            return rest if rest == 0 else hands(left, count) * rest
+            if (ways := hands(left, count)) == 0:  # the next hand would find fewer than no cards
+                return S.Zero
+            return ways * after([*dealt, count], part)
 
         if kind == kinds - 1:
             return term(room, outer)

@@ -24,8 +24,6 @@ from symdice.formulas.engine.region import OutOfSteps, Outside, Region, Split
 # Each case applies if its inequalities hold and no earlier case does. None is a case with no value.
 _Cases: TypeAlias = list[tuple[tuple[Inequality, ...], Sequence[Expr] | None]]
 
-_SHARE = 0.5  # of the time that is left, for one attempt
-
 
 def _cases(formula: Callable[[Region], Sequence[Expr]], region: Region) -> _Cases:
     try:
@@ -81,7 +79,7 @@ def in_place(formula: Callable[[Region], Expr], region: Region) -> Expr:
 def plainest(formula: Callable[[Region], Expr], region: Region, polish: bool) -> Expr:
     """Return a formula in closed form; failing that with sums; and failing that with recursions.
 
-    Each attempt gets half the time that is left. One that was only slow gets the rest at the end.
+    The attempts share the time that is left. One that was only slow gets the rest at the end.
     """
     attempts: list[Callable[[], Expr]] = [
         partial(by_cases, formula, region, polish=polish),
@@ -89,10 +87,9 @@ def plainest(formula: Callable[[Region], Expr], region: Region, polish: bool) ->
         lambda: in_place(formula, region.explicit(recurs=True)),
     ]
     refusals, slow = list[Exception](), []
-    for attempt in attempts:
+    for tried, attempt in enumerate(attempts):
         slow.append(attempt)
-        is_the_last_hope = slow == attempts[-1:]
-        with allowed(seconds_left() * (1 if is_the_last_hope else _SHARE)):
+        with allowed(seconds_left() / (len(attempts) - tried)):
             try:
                 # Setting the limits again undoes any change to them that the deadline cuts short.
                 with limits.within(limits.current()), watching():

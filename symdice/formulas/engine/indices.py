@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 from operator import is_
-from typing import cast
+from typing import Self, cast
 
 from sympy import (
     And,
@@ -16,6 +16,7 @@ from sympy import (
     Mod,
     Or,
     Piecewise,
+    Pow,
     S,
     Sum,
     Tuple,
@@ -46,11 +47,11 @@ class NestedSum(Sum):
 
     __slots__ = ()
 
-    def __new__(cls, term: Expr, *limits: Range) -> NestedSum:
+    def __new__(cls, term: Expr, *limits: Sequence[Expr]) -> Self:
         term, ranges = S(term), [Tuple(*limit) for limit in limits]
         if isinstance(term, Sum):
             term, ranges = term.function, [*term.limits, *ranges]
-        return cast(NestedSum, raw(cls, term, *ranges))
+        return cast(Self, raw(cls, term, *ranges))
 
     @property
     def free_symbols(self) -> set[Basic]:
@@ -82,7 +83,7 @@ def with_parts(node: Basic, parts: Sequence[Basic]) -> Basic:
         return raw(node.func, *ordered(parts))
     if isinstance(node, Piecewise):
         return cases(*((value, _canonical(when)) for value, when in parts))
-    if isinstance(node, Sum | ExprCondPair | Relational | Mod | floor | binomial):
+    if isinstance(node, Sum | Pow | ExprCondPair | Relational | Mod | floor | binomial):
         return raw(node.func, *parts)
     return node.func(*parts)
 

@@ -13,8 +13,10 @@ from sympy import (
     Integer,
     Mod,
     Mul,
+    Piecewise,
     Rational,
     S,
+    Sum,
     default_sort_key,
     expand,
     factor_terms,
@@ -194,7 +196,7 @@ def collect_terms(expr: Expr, region: Region) -> Expr:
     >>> collect_terms(n * p - n * p**2, Region())
     n*p*(1 - p)
     """
-    if expr.is_Atom:
+    if expr.is_Atom or (region.is_explicit and expr.has(Piecewise, Sum)):
         return expr
     region.spend(0)
     forms = [expr]

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 from sympy import (
     Add,
     And,
     Basic,
+    Dummy,
     Eq,
     Expr,
     Or,
@@ -217,17 +219,24 @@ def describe(regions: list[Region], against: list[Region], base: Region) -> list
     return covers
 
 
+@lru_cache(maxsize=4096)
+def _written(row: Inequality, as_equation: bool) -> Boolean:
+    if not as_equation:
+        return row.relation()
+    facing = row if row.terms[-1][1] > 0 else row.negated().plus(1)
+    larger, smaller = facing.sides()
+    return Eq(larger, smaller - facing.constant, evaluate=not larger.has(Dummy))
+
+
+@lru_cache(maxsize=4096)
+def _all_of(conditions: frozenset[Boolean]) -> Boolean:
+    return And(*conditions)
+
+
 def conjunction(rows: Sequence[Inequality], base: Region) -> Boolean:
     """Write inequalities as a condition, with an equation where they leave one value."""
-    region, parts = base.given(*rows), set()
-    for row in rows:
-        if region.allows(row.plus(-1)):
-            parts.add(row.relation())
-        else:
-            facing = row if row.terms[-1][1] > 0 else row.negated().plus(1)
-            larger, smaller = facing.sides()
-            parts.add(Eq(larger, smaller - facing.constant))
-    return And(*parts)
+    region = base.given(*rows)
+    return _all_of(frozenset(_written(row, not region.allows(row.plus(-1))) for row in rows))
 
 
 def where(test: Callable[[Region], bool | Boolean], region: Region) -> list[Inequality | Boolean]:

@@ -7,12 +7,12 @@ both sides of it.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from math import inf
 from time import thread_time
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from sympy import (
     Add,
@@ -47,6 +47,7 @@ from symdice.base.exact import power
 
 T = TypeVar("T")
 INFINITY = S.Infinity
+_SHORT_SEARCH = 500  # steps
 
 
 class Signal(BaseException):
@@ -113,6 +114,7 @@ class _Search:
     def __init__(self, domain: tuple[Inequality, ...]) -> None:
         self.domain, self.steps, self.start = domain, 0, thread_time()
         self.may_diverge = self.is_explicit = self.recurs = False
+        self.found: dict[Hashable, list[tuple[frozenset[Inequality], Any]]] = {}
 
 
 class Region:
@@ -124,6 +126,7 @@ class Region:
         self.depth = 0  # of all enclosing sums
         self.is_explicit = False  # see ``explicit.py``
         self._search = _Search(self.inequalities)
+        self._verdicts: dict[Inequality, bool] = {}
 
     def given(self, *inequalities: Inequality) -> Region:
         """Return the part of the region where these hold as well."""
@@ -168,10 +171,26 @@ class Region:
         search, most = self._search, limits.current()
         search.steps += steps
         # A step may multiply out a polynomial of any size, so steps alone are no bound on time.
-        spent = {"formula_steps": search.steps, "formula_seconds": thread_time() - search.start}
-        for name, amount in spent.items():
-            if amount > getattr(most, name):
-                raise _stopped(name)
+        if search.steps > most.formula_steps:
+            raise _stopped("formula_steps")
+        if thread_time() - search.start > most.formula_seconds:
+            raise _stopped("formula_seconds")
+
+    def recalled(self, question: Hashable, work: Callable[[], T]) -> T:
+        """Return ``work()``, or what this search found for a region that encloses this one.
+
+        A formula is run again after each split, and need not derive its earlier parts again.
+        """
+        rows = frozenset(self.inequalities)
+        # A narrower region may allow a plainer answer, which a short search has time to look for.
+        is_hurried = self._search.is_explicit or self._search.steps > _SHORT_SEARCH
+        found = self._search.found.setdefault((question, self.is_explicit, self.indices), [])
+        for assumed, answer in reversed(found):
+            if assumed == rows or (is_hurried and assumed < rows):
+                self.spend()
+                return cast(T, answer)
+        found.append((rows, answer := work()))
+        return answer
 
     def note_growth(self) -> None:
         """Record that an outcome grows exponentially with the index of some sum."""
@@ -192,23 +211,44 @@ class Region:
         return is_whole and self.surely(1 + top, bottom) and self.surely(1 - top, bottom)
 
     def __bool__(self) -> bool:
-        return is_possible(self._bearing_on(None))
+        return is_possible(tuple(self._bearing_on(Inequality((), 0))))
 
-    def _bearing_on(self, inequality: Inequality | None) -> tuple[Inequality, ...]:
+    @cached_property
+    def _tightest(self) -> dict[object, tuple[Inequality, _Unknowns]]:
+        """Of the inequalities that differ only in their constant, the one that says most."""
+        found: dict[object, tuple[Inequality, _Unknowns]] = {}
+        for row in self.inequalities:
+            if (known := found.get(row.terms)) is None or row.constant < known[0].constant:
+                found[row.terms] = row, _unknowns(row.terms)
+        return found
+
+    def _bearing_on(self, inequality: Inequality) -> list[Inequality]:
         """Return the inequalities to reason from. Leaving some out can only add a needless case.
 
-        Products of indices are slow to reason about, so an explicit search just remembers them.
+        They are those that a chain of shared symbols links to this one. Products of indices are
+        slow to reason about, so an explicit search just remembers them.
         """
-        if not self._search.is_explicit:
-            return self.inequalities
-        products = _index_products(inequality) if inequality else frozenset()
-        rows = (row for row in self.inequalities if _index_products(row) == products)
-        return tuple(rows)
+        (linked, products), rows = _unknowns(inequality.terms), list(self._tightest.values())
+        if self._search.is_explicit:
+            rows = [(row, own) for row, own in rows if own.index_products == products]
+        if not linked:
+            return [row for row, _ in rows]
+        before = None
+        while linked != before:
+            before = linked
+            linked = linked.union(*(own.symbols for _, own in rows if own.symbols & linked))
+        return [row for row, own in rows if own.symbols <= linked]
 
     def allows(self, inequality: Inequality) -> bool:
         if not inequality.terms:
             return inequality.constant >= 0
-        return is_possible((*self._bearing_on(inequality), inequality))
+        if (verdict := self._verdicts.get(inequality)) is None:
+            opposite = inequality.negated()
+            known = self._tightest.get(opposite.terms)
+            verdict = known is None or known[0].constant > opposite.constant
+            verdict = verdict and is_possible((*self._bearing_on(inequality), inequality))
+            self._verdicts[inequality] = verdict
+        return verdict
 
     def implies(self, inequality: Inequality) -> bool:
         return not self.allows(inequality.negated())
@@ -219,8 +259,8 @@ class Region:
             return True
         if a is INFINITY or b is S.NegativeInfinity:
             return False
-        gap = S(b) - a
-        return gap.p >= 0 if gap.is_Rational else self.implies(nonnegative(gap))
+        test = _at_most(a, b)
+        return test if isinstance(test, bool) else self.implies(test)
 
     def holds(self, inequality: Inequality) -> bool:
         """Decide an inequality, splitting the region if it must."""
@@ -235,8 +275,8 @@ class Region:
         """Decide ``a <= b``."""
         if is_infinite(a) or is_infinite(b):
             return self.surely(a, b)
-        gap = S(b) - a
-        return gap.p >= 0 if gap.is_Rational else self.holds(nonnegative(gap))
+        test = _at_most(a, b)
+        return test if isinstance(test, bool) else self.holds(test)
 
     def lt(self, a: Expr | int, b: Expr | int) -> bool:
         return not self.le(b, a)
@@ -277,7 +317,7 @@ class Region:
                 raise Stride(index, bottom, S.Zero if (rest - index).has(index) else rest - index)
         if not bottom.atoms(Dummy) and not Region(self._search.domain).surely(1, bottom):
             # SymPy works out every case of a Piecewise, and fails on Mod(k, 0).
-            bottom = Max(1, bottom)
+            bottom = Max(1, bottom, evaluate=False)
         return quotient + floor(rest / bottom), Mod(rest, bottom)
 
     def floor(self, top: Expr, bottom: Expr) -> Expr:
@@ -309,10 +349,10 @@ class Region:
         rest = expand(Mul(*inside))
         return Mul(*outside) * (rest**exponent if rest != 0 else self.power(rest, exponent))
 
-    @property
-    def symbols(self) -> set[Expr]:
+    @cached_property
+    def symbols(self) -> frozenset[Expr]:
         """The symbols that are known to be integers."""
-        return {s for row in self.inequalities for u, _ in row.terms for s in u.free_symbols}
+        return frozenset(s for _, own in self._tightest.values() for s in own.symbols)
 
     def is_about(self, expr: Expr) -> bool:
         """Tell whether an expression is an integer that comparisons can split on."""
@@ -346,9 +386,21 @@ class Region:
         }
 
 
+class _Unknowns(NamedTuple):
+    symbols: frozenset[Expr]
+    index_products: frozenset[Expr]
+
+
 @lru_cache(maxsize=4096)
-def _index_products(row: Inequality) -> frozenset[Expr]:
-    return frozenset(u for u, _ in row.terms if (u.is_Mul or u.is_Pow) and u.has(Dummy))
+def _unknowns(terms: tuple[tuple[Expr, int], ...]) -> _Unknowns:
+    products = (u for u, _ in terms if (u.is_Mul or u.is_Pow) and u.has(Dummy))
+    return _Unknowns(frozenset(s for u, _ in terms for s in u.free_symbols), frozenset(products))
+
+
+@lru_cache(maxsize=16384)
+def _at_most(a: Expr | int, b: Expr | int) -> Inequality | bool:
+    gap = S(b) - a
+    return gap.p >= 0 if gap.is_Rational else nonnegative(gap)
 
 
 def _evident_quotient(top: Expr, bottom: Expr) -> tuple[Expr, Expr]:

@@ -91,15 +91,17 @@ def present(
         return answer
     answer = adding_up(answer)
     if not as_written:
-        region, facts = Region(region.inequalities if region is not None else ()), list(facts)
         answer = with_plain_indices(answer, taken)
+    if not as_written and isinstance(answer, Expr):
+        region, facts = Region(region.inequalities if region is not None else ()), list(facts)
+        # If a rule gives up or takes too long, the answer stays as it is.
         if next(islice(preorder_traversal(answer), _MOST_PARTS, None), None) is None:
-            forms = linear_forms(facts, region.symbols)
-            odds = frozenset(p for p in answer.free_symbols if {p, 1 - p} <= forms)
-            whole = frozenset(symbol for symbol in integers if symbol.is_integer is not False)
-            # If a rule gives up or takes too long, the answer stays as it is.
-            with allowed(seconds_left() / 2), suppress(NoClosedForm, OutOfSteps):
+            with allowed(seconds_left() / 4), suppress(NoClosedForm, OutOfSteps):
+                forms = linear_forms(facts, region.symbols)
+                odds = frozenset(p for p in answer.free_symbols if {p, 1 - p} <= forms)
+                whole = frozenset(symbol for symbol in integers if symbol.is_integer is not False)
                 answer = _as_on_paper(answer, Known(whole, region, odds))
-        answer = with_positive_terms(answer, region, facts)
+        with allowed(seconds_left() / 2):
+            answer = with_positive_terms(answer, region, facts)
     # These come last, since any other rewriting would undo them.
     return with_conjugates(with_exact_floors(unmarked(answer)))

@@ -7,10 +7,10 @@ nested sums, and in ``doit`` looks for closed forms that are at times wrong. Thi
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import Any, cast
+from typing import Any
 
 import sympy
-from sympy import Add, Basic, Dummy, Expr, Float, Function, Max, Min, S, Tuple, binomial
+from sympy import Add, Basic, Dummy, Expr, Float, Function, Max, Min, S, binomial
 from sympy.printing.str import StrPrinter
 
 from symdice.algebra import recursions
@@ -18,6 +18,7 @@ from symdice.algebra.evaluation import Undefined, Unknown, to_sympy, value_at
 from symdice.algebra.unevaluated import raw
 from symdice.base.errors import TooLarge
 from symdice.base.floats import as_fraction, without_floats
+from symdice.formulas.engine.indices import NestedSum
 from symdice.kernels.values import exact_value, rounded_value
 
 
@@ -62,7 +63,7 @@ class Recursion(recursions.Recursion):
         return self
 
 
-class Sum(sympy.Sum):
+class Sum(NestedSum):
     """A sum, which is empty if its limits are reversed. It prints as a ``Sum``.
 
     >>> from sympy.abc import j, n, p
@@ -74,13 +75,6 @@ class Sum(sympy.Sum):
     """
 
     __slots__ = ()
-
-    def __new__(cls, term: Expr, *limits: Any) -> Sum:
-        # SymPy's constructor lifts a Piecewise out of an inner sum, and its index with it.
-        term, ranges = S(term), [Tuple(*limit) for limit in limits]
-        if isinstance(term, sympy.Sum):
-            term, ranges = term.function, [*term.limits, *ranges]
-        return cast(Sum, raw(cls, term, *ranges))
 
     def outer_level(self) -> tuple[Expr, Expr, Expr, Expr]:
         """Return the term, the index and the limits of the outermost sum."""

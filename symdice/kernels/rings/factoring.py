@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from flint import fmpz_mpoly, fmpz_mpoly_ctx
+from flint import fmpz, fmpz_mpoly, fmpz_mpoly_ctx
 from sympy import Add, Expr, Integer, Mul, Rational, S, default_sort_key
 from sympy.polys.polyutils import _sort_gens
 
@@ -85,7 +85,7 @@ def factored(expr: Expr, is_worthwhile: Callable[[int, int, int], bool]) -> list
         )
         return Add(*terms)
 
-    def split(poly: fmpz_mpoly, fully: bool) -> tuple[int, list[tuple[fmpz_mpoly, int]]]:
+    def split(poly: fmpz_mpoly, fully: bool) -> tuple[fmpz, list[tuple[fmpz_mpoly, int]]]:
         if fully:
             try:
                 return poly.factor()
