@@ -36,7 +36,7 @@ from symdice.recipes.functions import rule_for
 from symdice.recipes.recipe import Recipe
 from symdice.recipes.roll import Roll
 from symdice.recipes.selections import Selection
-from symdice.recipes.stand_ins import as_tuple
+from symdice.recipes.stand_ins import WholeTuple, as_tuple
 from symdice.recipes.tracing import Rule
 from symdice.summary import ShowsPool
 
@@ -46,6 +46,8 @@ def _of_tuple(read: Callable[..., Recipe], f: Callable[[Any], Any], *faces: Any)
 
 
 def _on_outcomes(f: Callable[[Any], Any], coding: Coding, codes: Iterable[int]) -> Any:
+    if isinstance(codes, WholeTuple):
+        return f(codes.decoded(coding))
     return f(tuple(map(coding.outcome, codes)))
 
 

@@ -32,7 +32,7 @@ from symdice.kernels.rings.counts import Counts, is_numeric
 from symdice.kernels.rings.lowest_terms import probabilities
 from symdice.kernels.rings.weights import counts_of
 from symdice.mechanics.dice.shifting import pgf_from_zero
-from symdice.recipes.chances import marked, real_symbols
+from symdice.recipes.chances import holds_a_chance, marked, real_symbols
 from symdice.recipes.conditions import domain
 from symdice.recipes.recipe import MOST_OUTCOMES_BY_FORMULA, Recipe
 from symdice.recipes.roll import Roll
@@ -65,6 +65,8 @@ def answering(recipe: Roll, what: str, *targets: Expr) -> Iterator[None]:
     note_question(recipe.symbols.union(*(target.free_symbols for target in targets)))
     try:
         with metered(), searching() if _is_search(recipe, targets) else nullcontext():
+            if holds_a_chance(recipe):  # its formula would take that for an integer
+                raise NoClosedForm
             yield
     except Outside:
         raise DiceError(f"{_named(recipe)} has a condition that is never met.") from None

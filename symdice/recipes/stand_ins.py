@@ -196,6 +196,10 @@ class Unknown(StandIn):
 class WholeTuple:
     """A stand-in for all the faces of a roll, which is passed in their place."""
 
+    def decoded(self, coding: Any) -> WholeTuple:
+        """Return the stand-in for the outcomes that the faces are the codes of."""
+        raise Untraceable
+
 
 def as_tuple(faces: tuple[Any, ...]) -> Any:
     """Return the faces that a rule is called with, as the one argument of a user's function."""

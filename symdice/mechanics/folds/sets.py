@@ -32,7 +32,7 @@ from symdice.mechanics.ties.slips import warn
 from symdice.recipes.node import record
 from symdice.recipes.recipe import Bounds, Recipe
 from symdice.routes.numeric import Chances
-from symdice.routes.symbolic import explicit, formula
+from symdice.routes.symbolic import explicit, fallback, formula
 
 _MOST_DICE_IN_A_LIST = 25  # they have 1,958 partitions
 _MOST_COINCIDING = 6  # dice, which can be split into blocks in 203 ways
@@ -163,7 +163,7 @@ class Sets(PoolRule):
             return {code_of_sets(sets): p for sets in every if (p := sets_chance(sets, sides)) != 0}
         return chances_of_fair_dice([self.groups], self.steps(descending=True), region)
 
-    @explicit("outcomes")
+    @fallback("outcomes")
     def _by_coincidences(self, region: Region) -> Chances | None:
         if not all(g.count.is_Integer for g in self.kinds):
             return None
@@ -179,7 +179,7 @@ class Sets(PoolRule):
         chances = sets_by_coincidences([g.die for g in kinds for _ in range(g.count)], all_equal)
         return dict(sorted((code_of_sets(sets), p) for sets, p in chances.items()))
 
-    @explicit("chance")
+    @fallback("chance")
     def _chance_by_coincidences(self, low: Expr, high: Expr, region: Region) -> Expr | None:
         chances = self._by_coincidences(region)
         return None if chances is None else by_lookup(chances, low, high, region)

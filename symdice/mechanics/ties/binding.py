@@ -189,7 +189,7 @@ class Shared(Dependent):
     def over(self, answer: Callable[[Recipe, Region], Expr], region: Region) -> Expr:
         if isinstance(self.source, Together):
             raise NoClosedForm
-        if has_uncalled_function(self.body):
+        if not self.body.plainly_finite:  # as with a function that is held
             read = rewritten(self.body, self.source.tie, partial(in_statistics, region))
             if read != self.body:
                 return answer(untied(read, frozenset([self.source.tie])), region)
@@ -206,7 +206,7 @@ class Shared(Dependent):
             return given({m: m.shown(faces, inner) for m in self.statistics}, inner)
 
         def given_counts(counts: FaceCounts, inner: Region) -> Expr:
-            read = {m: Constant(read_counts(m.reading, counts, inner)) for m in self.statistics}
+            read = {m: read_counts(m.reading, counts, inner) for m in self.statistics}
             return given(read, inner)
 
         def of_pool(groups: Sequence[Group], inner: Region) -> Expr:
@@ -303,13 +303,12 @@ def _worked_out(body: Recipe, tie: Tie, values: Known, region: Region) -> Recipe
             return values[node]
         if not isinstance(node, Recipe) or isinstance(node, Constant | _Powers):
             return node
-        is_open = any(symbol in ties or isinstance(symbol, Rolled) for symbol in node.symbols)
+        is_open = any(isinstance(symbol, Tie | Rolled) for symbol in node.symbols)
         if is_open or not all(isinstance(child, Constant) for child in node.children()):
             return node
         return _settled(node, region)
 
     region = region.splitting()  # a value is settled in one case at a time
-    ties = ties_of(body).union(*map(ties_of, values.values()))
     return rewritten(body, tie, change)
 
 
@@ -325,7 +324,10 @@ def _settled(node: Recipe, region: Region) -> Recipe:
         seen.add(value)
         return S.One
 
-    node.expect(note, region)
+    try:
+        node.expect(note, region)
+    except NoClosedForm:  # it may yet have a formula for what is asked
+        return node
     is_settled = len(seen) == 1 and all(value.free_symbols <= node.symbols for value in seen)
     return Constant(seen.pop()) if is_settled else node
 

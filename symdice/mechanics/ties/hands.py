@@ -140,7 +140,7 @@ class OfHands(Node):
         cards = [divmod(int(face), self.hands) for face in faces]
         return self._of_rolls([[v for v, i in cards if i in held] for held in self.places], region)
 
-    def read_counts(self, counts: FaceCounts, region: Region) -> Expr:
+    def read_counts(self, counts: FaceCounts, region: Region) -> Recipe:
         """Read the only hand of a deal."""
         return read_counts(self.reading, counts, region)
 
@@ -238,7 +238,7 @@ def mean_over_cards(
         def by_cards(counts: Sequence[Sequence[Expr]], inner: Region) -> Expr:
             held = (list(zip(cards, in_hands(counts, own), strict=True)) for own in places)
             values = map(partial(read_counts, region=inner), tallies, held)
-            return answer(dict(zip(statistics, map(Constant, values), strict=True)), inner)
+            return answer(dict(zip(statistics, values, strict=True)), inner)
 
         return mean_over_hands([deck[card] for card in cards], sizes, by_cards, region)
     classes = _classes(hand, tallies, region)

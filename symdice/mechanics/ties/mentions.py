@@ -18,7 +18,7 @@ from symdice.kernels.pools.steps import Places, Steps
 from symdice.mechanics.dice.compounds import compounded
 from symdice.mechanics.dice.events import written_faces
 from symdice.mechanics.dice.totals import add
-from symdice.mechanics.pools.groups import FaceCounts, Group, written_pool
+from symdice.mechanics.pools.groups import FaceCounts, Group, lying, written_pool
 from symdice.mechanics.pools.listing import every_roll, is_listable, traced_on_pool
 from symdice.mechanics.pools.pool_maps import PoolMap
 from symdice.mechanics.pools.random_pools import Sizes, sized
@@ -188,6 +188,9 @@ class Applied(Node):
     def read(self, faces: Sequence[Any], region: Region) -> Recipe:
         return self.rule.at([S(face) for face in faces], region)
 
+    def read_counts(self, counts: FaceCounts, region: Region) -> Recipe:
+        return self.read(lying(counts), region)
+
 
 @record
 class Mention(Recipe):
@@ -236,11 +239,12 @@ class OfSeveralRolls(Recipe):
         raise NotImplementedError
 
 
-def read_counts(reading: Any, counts: FaceCounts, region: Region) -> Expr:
+def read_counts(reading: Any, counts: FaceCounts, region: Region) -> Recipe:
     """Read a number off a roll that is given by the count of each face, if the reading can."""
     if not hasattr(reading, "read_counts"):
         raise NoClosedForm
-    return reading.read_counts(counts, region)
+    value = reading.read_counts(counts, region)
+    return value if isinstance(value, Recipe) else Constant(value)
 
 
 def sweep_of(reading: Any, descending: bool) -> Sweep:

@@ -45,8 +45,8 @@ _OF_ITEMS: dict[str, Callable[..., Any]] = {
     "list": lambda items, /: items.changed(kind=list),
     "set": Different,
     "frozenset": Different,
-    "any": lambda items, /: items.count(0) < items.length(),
-    "all": lambda items, /: 0 not in items,
+    "any": lambda items, /: items.zeros() < items.length(),
+    "all": lambda items, /: items.zeros() < 1,
 }
 _OF_GENERATORS: dict[str, Callable[..., Any]] = {
     "sum": Comprehension.total,

@@ -84,6 +84,10 @@ def _of_item(runs: Runs, join: Callable[[Iterator[Any]], Any], *item: Any) -> Re
     return constant(value)
 
 
+def _of_label(score: Callable[[Any], Recipe], labels: tuple[object, ...], code: int) -> Recipe:
+    return score(labels[code])
+
+
 def _some_fail(values: Iterator[Any]) -> bool:
     return not all(values)
 
@@ -111,7 +115,9 @@ class Comprehension:
             return _over_sets(items, _rule(partial(traced, score, any_natural, 1)))
         if not isinstance(items, Faces):
             raise Untraceable
-        dice = [g.shown for g in items.readings.groups]
+        dice = items.dice()
+        if items.labels is not None:
+            score = partial(_of_label, score, tuple(items.labels))
         if self.numbered_from is not None:
             rule = _rule(partial(traced, score, dice, 2, ascending=False))
             return _by_ranks(items, rule, self.numbered_from)

@@ -13,14 +13,17 @@ from typing import Any, NoReturn, Self
 from sympy import Expr, S, expand
 
 from symdice.formulas.engine.region import INFINITY, Split
+from symdice.mechanics.dice.faces import weighted
 from symdice.mechanics.folds.sets import Sets, code_of_sets
+from symdice.mechanics.outcomes.codings import Labels
 from symdice.mechanics.pools.keeping import keep
 from symdice.mechanics.pools.patterns import Distinct, LargestSet
 from symdice.mechanics.pools.ranks import Ranks, all_but, at_an_end, nth_highest
 from symdice.mechanics.ties.mentions import TOTAL, Tally
 from symdice.mechanics.whole_rolls.readings import ANY_VALUE, Readings
 from symdice.mechanics.whole_rolls.rules import NthLargestSet, SetsOfSize
-from symdice.recipes.recipe import Bounds
+from symdice.recipes.closures import Reach
+from symdice.recipes.recipe import Bounds, Recipe
 from symdice.recipes.selections import Selection, ranges
 from symdice.recipes.stand_ins import Unknown, Untraceable, WholeTuple
 
@@ -36,6 +39,8 @@ class Sorted(WholeTuple):
 
     Those two may be negative, and then count as 0. So ``r[-2:]`` is all but the len(r) - 2 least.
     """
+
+    labels: Sequence[object] | None = None  # what the integers stand for, if not for themselves
 
     def __init__(self, readings: Readings, descending: bool) -> None:
         self.readings, self.region, self.descending = readings, readings.region, descending
@@ -63,6 +68,10 @@ class Sorted(WholeTuple):
         return sum(1 for i, item in enumerate(items) if i == 0 or item != items[i - 1])
 
     # What follows from that
+
+    def zeros(self) -> Any:
+        """Return the number of items that are false."""
+        return self.count(0)
 
     @property
     def is_whole(self) -> bool:
@@ -196,10 +205,19 @@ class Faces(Sorted):
     def whole_length(self) -> Expr:
         return self.readings.size
 
+    def decoded(self, coding: Any) -> WholeTuple:
+        if not isinstance(coding, Labels):
+            raise Untraceable
+        return LabelledFaces(self.readings, coding)
+
+    def dice(self) -> list[Recipe]:
+        """Return dice with every face that the roll can show."""
+        return [g.shown for g in self.readings.groups]
+
     def _face_bounds(self) -> Bounds:
         everywhere = self.readings.everywhere
         try:
-            ends = [g.shown.bounds(everywhere) for g in self.readings.groups]
+            ends = [die.bounds(everywhere) for die in self.dice()]
             lows, highs = zip(*ends, strict=True)
             return reduce(everywhere.min, lows), reduce(everywhere.max, highs)
         except Split:
@@ -254,6 +272,25 @@ class Faces(Sorted):
         if not self.is_whole:
             return super().different()
         return self.readings.count(Distinct(self.readings.groups))
+
+
+class LabelledFaces(Faces):
+    """The labels of a roll. They can be counted, but no unknown can stand for one."""
+
+    def __init__(self, readings: Readings, coding: Labels) -> None:
+        super().__init__(readings)
+        self.labels = coding.outcomes
+
+    def dice(self) -> list[Recipe]:
+        return [weighted((code, 1) for code in range(len(self.labels)))]
+
+    def count(self, value: object, /) -> Any:
+        if not self.is_whole or Reach(value).involves_symbols:
+            raise Untraceable
+        codes = (S(code) for code, label in enumerate(self.labels) if label == value)
+        return self.chosen(ranges((code, code) for code in codes))
+
+    item = total = zeros = _refuse
 
 
 class SetSizes(Sorted):
