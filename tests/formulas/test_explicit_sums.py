@@ -171,7 +171,7 @@ def test_a_condition_with_too_many_cases_is_a_chance_above_zero(text, monkeypatc
     X = with_symdice(text)
     assert X.conditions.has(Piecewise) and not X.conditions.atoms(Dummy)
     mean = X.mean()
-    for point in product([0, 2], [1, 3], [-1, 2, 4, 7]):
+    for point in product([1, 2], [1, 3], [-1, 2, 4, 7]):
         values = dict(zip((n, s, t), map(S, point), strict=True))
         try:
             expected = X.subs(values).mean()
