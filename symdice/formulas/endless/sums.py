@@ -66,7 +66,7 @@ def _series(term: Expr, index: Dummy, region: Region) -> Expr:
     """
     parts: dict[tuple[Range, ...], list[Expr]] = {}
     for (ratio, degree, ranges), coefficient in geometric_terms(term, index, region).items():
-        if ratio == 1 and not region._search.may_diverge:
+        if ratio == 1 and not region.may_diverge:
             continue
         if not region.converges(ratio):
             raise NoClosedForm("It is an endless sum, which may have no finite value.")

@@ -141,6 +141,11 @@ class Tail:
 
     def _of_quotient(self, kind: type, parts: list[Expr], region: Region) -> Expr:
         top, *divisor = parts
+        above, below = parts if divisor else together(top).as_numer_denom()
+        is_falling = below.has(self.index) and not above.has(self.index) and kind is not ceiling
+        if is_falling and all(self.of(below > end, region) is S.true for end in (above, -above)):
+            quotient = S.Zero if region.le(0, above) else S.NegativeOne
+            return above - quotient * below if divisor else quotient
         if (found := line(top, self.index)) is None or any(d.has(self.index) for d in divisor):
             return kind(*parts, evaluate=False)
         offset, rate = found[0], cancel(found[1] / divisor[0] if divisor else found[1])

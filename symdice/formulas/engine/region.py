@@ -196,6 +196,10 @@ class Region:
         """Record that an outcome grows exponentially with the index of some sum."""
         self._search.may_diverge = True
 
+    @property
+    def may_diverge(self) -> bool:
+        return self._search.may_diverge
+
     def converges(self, ratio: Expr) -> bool:
         """Tell whether an endless geometric series with this ratio may be summed.
 

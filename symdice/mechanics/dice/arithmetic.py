@@ -170,9 +170,13 @@ class Quotient(Division):
 
     @formula("chance")
     def _by_multiples(self, low: Expr, high: Expr, region: Region) -> Expr | None:
-        if not (isinstance(self.right, Constant) and region.le(1, self.right.value)):
+        if not isinstance(self.right, Constant):
             return None
         m = self.right.value
+        if not region.le(1, m):
+            if not (region.is_explicit and region.le(m, -1)):
+                return None
+            return Quotient(scale(-1, self.left), Constant(-m)).chance(low, high, region)
         first = low if is_infinite(low) else m * low
         last = high if is_infinite(high) else m * high + m - 1
         return self.left.chance(first, last, region)

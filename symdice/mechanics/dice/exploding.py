@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from math import comb
@@ -20,6 +20,7 @@ from symdice.formulas.engine.like_terms import collect_terms
 from symdice.formulas.engine.piecewise import by_cases
 from symdice.formulas.engine.polynomials import expanded
 from symdice.formulas.engine.ranges import by_cdf, by_pmf
+from symdice.formulas.engine.recursions import Again, recursion
 from symdice.formulas.engine.region import INFINITY, Outside, Region, is_infinite, moved
 from symdice.formulas.engine.sums import Term, explicit_sum, geometric, power_of, sum_over
 from symdice.kernels.rings.counts import Counts, tally
@@ -39,14 +40,14 @@ from symdice.mechanics.dice.reweighting import (
 from symdice.mechanics.dice.scaling import times as multiple
 from symdice.mechanics.dice.totals import ROLL_WORK, repeat
 from symdice.recipes.conditions import domain
-from symdice.recipes.constants import Constant, indicator
+from symdice.recipes.constants import Constant, indicator, is_between
 from symdice.recipes.node import Node, builds, record, written
 from symdice.recipes.recipe import Bounds, Recipe
 from symdice.recipes.roll import Condition
 from symdice.recipes.selections import Selection, between
 from symdice.recipes.series_maps import image_series
 from symdice.recipes.tracing import Rule
-from symdice.routes.symbolic import Prefers, explicit, fallback, formula
+from symdice.routes.symbolic import Prefers, explicit, fallback, formula, recursive
 
 _MOST_BY_RECURRENCE = 40
 
@@ -314,8 +315,12 @@ class Explode(Recipe):
         if region.eq(step, 0) or region.eq(count, 0):
             return rest.chance(low, high, region)
         least, most = rest.bounds(region)
-        if is_infinite(least) or is_infinite(most) or not region.le(1, step):
+        if is_infinite(least) or is_infinite(most):
             raise NoClosedForm
+        if not region.le(1, step):
+            if not region.is_explicit:
+                raise NoClosedForm
+            return self._falling(count, step, rest, (low, high), region)
 
         def share(t: Expr, ends: Bounds, first: list[Expr], outer: Region) -> Expr:
             def term(g: Expr, inner: Region) -> Expr:
@@ -333,6 +338,49 @@ class Explode(Recipe):
         if low == high:
             return share(low, (low, low), [low - most] if step == 1 else [], region)
         return by_cdf(lambda t, inner: share(t, (-INFINITY, t), [], inner), low, high, region)
+
+    def _falling(self, count: Expr, step: Expr, rest: Recipe, ends: Bounds, region: Region) -> Expr:
+        """Return the chance of a range if explosions subtract, so that enough of them pass it."""
+
+        def given(g: Expr, inner: Region) -> Expr:
+            low, high = (moved(end, -g * step) for end in ends)
+            if inner.lt(rest.bounds(inner)[1], low):
+                return S.Zero
+            return rest.chance(low, high, inner)
+
+        if is_infinite(ends[0]):
+            return 1 - self._falling(count, step, rest, (ends[1] + 1, INFINITY), region)
+        return explosions(count, self.die, self.faces).weighted_sum(given, S.Zero, INFINITY, region)
+
+    @recursive("expect")
+    def _roll_by_roll(self, function: Term, region: Region, most: Expr = INFINITY) -> Expr:
+        """Return the mean of a function that is 0 above ``most``: m rolls to spare, u so far."""
+        least = self.die.bounds(region)[0]
+        is_cut = most is not INFINITY and self.score.plain and region.le(self.penalty, least)
+        if self.endless and not (is_cut and region.lt(self.penalty, least)):
+            raise NoClosedForm
+
+        def body(again: Again, variables: Sequence[Expr], outer: Region) -> Expr:
+            spare, total = variables
+
+            def after(face: Expr, inner: Region) -> Expr:
+                reached = total + self.score.of(face, inner)
+                if (self.endless or inner.le(1, spare)) and self.faces.has(face, inner):
+                    return again(spare - 1, reached - self.penalty)
+                return function(reached, inner)
+
+            if self.endless or (is_cut and not self.die.plainly_finite):
+                first = S(self.penalty + 1) if self.endless else least  # so that u always rises
+                return self.die.weighted_sum(after, first, most - total, outer)
+            return self.die.expect(after, outer)
+
+        return recursion({"m": 0 if self.endless else self.times, "u": 0}, body, region)
+
+    @recursive("chance")
+    def _chance_roll_by_roll(self, low: Expr, high: Expr, region: Region) -> Expr:
+        if high is INFINITY:
+            return 1 - self._chance_roll_by_roll(-INFINITY, low - 1, region)
+        return self._roll_by_roll(is_between(low, high), region, high)
 
     @fallback("chance")
     def _by_recurrence(self, low: Expr, high: Expr, region: Region) -> Expr:
@@ -384,6 +432,11 @@ class Explode(Recipe):
         last = stop._replace(pmf=self._scored.pmf)
         chance = partial(exploded_chance, again, stop, last, self.times)
         return total_between(chance, low, high, region)
+
+
+def explosions(count: Expr, die: Recipe, faces: Selection) -> Recipe:
+    """Return how often some dice explode, if there is no limit."""
+    return repeat(count, Explode(Event(die, faces), between(1, 1), INFINITY))
 
 
 def roll_exploding(die: Recipe, faces: Selection, times: Expr, rng: Random) -> list[int]:

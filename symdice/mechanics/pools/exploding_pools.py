@@ -25,7 +25,7 @@ from symdice.kernels.series.series import Series
 from symdice.mechanics.cards.dealt import Dealt
 from symdice.mechanics.dice.arithmetic import Clamp
 from symdice.mechanics.dice.events import Event
-from symdice.mechanics.dice.exploding import Explode
+from symdice.mechanics.dice.exploding import explosions
 from symdice.mechanics.dice.mapping import Map
 from symdice.mechanics.dice.reweighting import Given, Reroll
 from symdice.mechanics.dice.scaling import scale
@@ -37,7 +37,6 @@ from symdice.mechanics.pools.ranks import AllBut, AtAnEnd, at_an_end
 from symdice.recipes.constants import Constant
 from symdice.recipes.node import record
 from symdice.recipes.recipe import Bounds, Recipe
-from symdice.recipes.selections import between
 from symdice.recipes.tracing import Lookup
 from symdice.routes import numeric
 from symdice.routes.symbolic import explicit, fallback
@@ -54,7 +53,7 @@ def _last_dice(group: Group, count: Expr) -> Group:
 def _explosions(group: Group) -> Recipe:
     """Return the number of dice that an endlessly exploding group adds."""
     assert group.adds is not None
-    return repeat(group.count, Explode(Event(group.die, group.adds), between(1, 1), INFINITY))
+    return explosions(group.count, group.die, group.adds)
 
 
 def _all_within(group: Group, faces: Bounds, region: Region) -> Expr:
@@ -228,12 +227,12 @@ class ExplodingPool(WrappedRule):
             raise NoClosedForm
         return i, g, g.score.of(g.adds.single, region)
 
-    def _after(self, explosions: Expr, region: Region) -> Recipe:
+    def _after(self, added: Expr, region: Region) -> Recipe:
         """Return the roll, given how often that group explodes: so many copies of its face."""
         (i, g, face), rule = self._exploding(region), self.rule
         last, is_alone = _last_dice(g, g.count), sum(g.adds is not None for g in rule.groups) == 1
         if isinstance(rule, Keep) and is_alone and region.le(rule.face_bounds(region)[1], face):
-            start, stop = rule.ranks(rule.number + explosions, region)  # the copies are on top
+            start, stop = rule.ranks(rule.number + added, region)  # the copies are on top
             copies = region.max(expand(stop - region.max(start, rule.number)), 0)
             kept = AllBut(expand(start), region.max(expand(rule.number - stop), 0))
             others = ExplodingPool(Keep(rule.groups, kept))._others(i, last)
@@ -245,14 +244,13 @@ class ExplodingPool(WrappedRule):
             enough, gain = rule.number, S.One
         else:
             raise NoClosedForm
-        copies = region.min(explosions, enough)
+        copies = region.min(added, enough)
         others = self._others(i, last, Group(copies, Constant(face)))
-        return add(others, Constant(expand(gain * (explosions - copies))))
+        return add(others, Constant(expand(gain * (added - copies))))
 
     def _over(self, answer: Callable[[Recipe, Region], Expr], region: Region) -> Expr:
         """Return the mean of some answer about the roll, over the number of explosions."""
-        explosions = _explosions(self._exploding(region)[1])
-        return explosions.weighted_sum(
+        return _explosions(self._exploding(region)[1]).weighted_sum(
             lambda m, inner: answer(self._after(m, inner), inner), S.Zero, INFINITY, region
         )
 

@@ -14,12 +14,14 @@ from symdice.base.limits import metered, require
 from symdice.formulas.dice.cumulants import cumulants_from
 from symdice.formulas.engine.like_terms import collect_terms
 from symdice.formulas.engine.ranges import by_cdf
+from symdice.formulas.engine.recursions import Again, recursion
 from symdice.formulas.engine.region import INFINITY, Outside, Region, Split, cases
 from symdice.formulas.waits import sequences
 from symdice.formulas.waits.sequences import Ranks, by_first_showing
 from symdice.kernels.markov.automata import Weight, as_moves, explored, watching_last_rolls
 from symdice.kernels.markov.chains import Moves
 from symdice.kernels.rings.weights import collapsed, ways_as_expr
+from symdice.mechanics.dice.mapping import joint_mean
 from symdice.mechanics.outcomes.codings import Coding
 from symdice.mechanics.outcomes.functions import faces_to_try
 from symdice.mechanics.waits.chain_length import Steps, Walked, steps_to_an_end
@@ -33,7 +35,7 @@ from symdice.recipes.roll import Condition
 from symdice.recipes.stand_ins import Untraceable
 from symdice.recipes.tracing import Function, Opaque, Rule, Shown, Traced, traced
 from symdice.routes.memo import if_cheap
-from symdice.routes.symbolic import fallback
+from symdice.routes.symbolic import fallback, recursive
 
 _YES = Constant(S.One)
 _MOST_SUMMED_OVER = 4  # rolls
@@ -194,6 +196,28 @@ class UntilRule(Walked):
 
         def within(n: Expr, part: Region) -> Expr:
             return S.Zero if part.lt(n, 0) else 1 - sequences.monotone_above(*monotone, n)
+
+        return by_cdf(within, low, high, region)
+
+    @recursive("chance")
+    def _roll_by_roll(self, low: Expr, high: Expr, region: Region) -> Expr:
+        """Let f(m, u, ...) be the chance of m more rolls without an end, after those last rolls."""
+
+        def body(again: Again, variables: Sequence[Expr], outer: Region) -> Expr:
+            left, *seen = variables
+
+            def goes_on(face: Expr, inner: Region) -> Expr:
+                last = [*seen, face]
+                return S.Zero if self._holds(last, inner) else again(left - 1, *last[1:])
+
+            return self.die.expect(goes_on, outer) if outer.le(1, left) else S.One
+
+        def within(rolls: Expr, outer: Region) -> Expr:
+            def lasts(first: list[Expr], inner: Region) -> Expr:
+                start = {f"u{i + 1}": face for i, face in enumerate(first)}
+                return recursion({"m": rolls - len(first), **start}, body, inner)
+
+            return 1 - joint_mean([self.die] * (self.length - 1), lasts, outer)
 
         return by_cdf(within, low, high, region)
 
