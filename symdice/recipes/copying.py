@@ -5,7 +5,6 @@ Everything between the function and a symbol is copied; the user's own objects a
 
 from __future__ import annotations
 
-import builtins
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
@@ -51,7 +50,7 @@ class Replacing(Replacement):
     """A replacement that is made by copying."""
 
     watches_calls = False  # whether all library functions go through ``call``
-    built_ins: Mapping[str, Any] = MappingProxyType({})  # what to call in place of Python's own
+    functions: Mapping[Any, Any] = MappingProxyType({})  # to call in place of Python's functions
 
     def of(self, value: Any) -> Any:
         """Replace an expression, a die or anything else that has free symbols."""
@@ -85,9 +84,7 @@ class _Copier:
     def __init__(self, reach: Reach, replacement: Replacing) -> None:
         self.reach, self.replacement = reach, replacement
         self.changing = reach.watched if replacement.watches_calls else reach.symbolic
-        self.copies: dict[int, Any] = {
-            id(getattr(builtins, name)): new for name, new in replacement.built_ins.items()
-        }
+        self.copies: dict[int, Any] = {id(old): new for old, new in replacement.functions.items()}
         self.cells: dict[int, CellType] = {}
 
     def copied(self, value: Any) -> Any:
@@ -152,7 +149,8 @@ class _Copier:
         cells = tuple(self.cells.setdefault(id(cell), CellType()) for cell in old_cells)
         space = dict(function.__globals__)
         modules: dict[Import, Any] = {}
-        own = dict(self.replacement.built_ins)
+        replaced = self.replacement.functions.items()
+        own = {old.__name__: new for old, new in replaced if old.__module__ == "builtins"}
         if reading(code).imports:
 
             def load(name: str, _: Any, __: Any, names: Any, level: int) -> Any:

@@ -194,7 +194,7 @@ class Unknown(StandIn):
 
 
 class WholeTuple:
-    """A stand-in for all the faces of a roll, which is passed in their place."""
+    """A stand-in for all the faces of a roll, or for a collection that is made of them."""
 
     def decoded(self, coding: Any) -> WholeTuple:
         """Return the stand-in for the outcomes that the faces are the codes of."""

@@ -103,6 +103,8 @@ OF_FACES = [
     lambda r: all(v >= 0 for v in r) + 2 * any(v > 1 for v in reversed(r)),
     lambda r: sum(i * v for i, v in enumerate(r)) > 1,
     lambda r: sum(i * v + i for i, v in enumerate(r[::-1], 1)),
+    lambda r: max(Counter(r).values()) + Counter(r)[2],
+    lambda r: sorted(Counter(r).values()) == [1, 2],
     second_lowest_or_nine,
     top_two,
     with_its_own_sum,
@@ -121,7 +123,8 @@ def test_a_function_of_any_number_of_dice(f):
         twice_through,
         by_pattern,
         running,
-        lambda r: len(Counter(r)),
+        lambda r: list(Counter(r).values())[0],
+        lambda r: Counter(r).most_common()[0][1],
         lambda r: isinstance(r, tuple),
         lambda r: type(r[:0]) in (tuple, list),
         lambda r: r is r[:],
@@ -257,6 +260,14 @@ def test_a_function_that_gives_fractions():
     X, law = d(s).map(f), oracle.mapped(f, oracle.law(oracle.fair(4).items()))
     assert X.mean().subs(s, 4) == oracle.mean(law)
     assert X.subs(s=4).pmf() == {Rational(v): chance for v, chance in law.items()}
+
+
+@pytest.mark.parametrize("f", [lambda v: v * v - 3 * v, lambda v: 3 - v // 2 if v > 2 else v % 2])
+def test_the_faces_of_a_mapped_die_have_limits(f):
+    chance = pool(n, d(s).map(f)).distinct().pmf(t)
+    faces = oracle.mapped(f, oracle.law(oracle.fair(5).items()))
+    law = oracle.mapped(lambda r: len(set(r)), oracle.dice(3, faces))
+    assert {v: value_at(chance, n=3, s=5, t=v) for v in law} == law
 
 
 def test_a_function_of_tuples_of_a_tied_die():

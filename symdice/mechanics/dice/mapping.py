@@ -12,8 +12,10 @@ from random import Random
 
 from sympy import Add, Dummy, Expr, Integer, Mul, Rational, S, Symbol
 
+from symdice.algebra.inequalities import nonnegative
 from symdice.base.errors import NoClosedForm
 from symdice.base.limits import require, spend
+from symdice.formulas.counting.intervals import enclosure, hull
 from symdice.formulas.dice.cumulants import cumulants_from, moments_from
 from symdice.formulas.dice.orderings import ascending
 from symdice.formulas.engine.region import INFINITY, Region, cases, is_infinite
@@ -68,6 +70,21 @@ def sorted_mean(
         return die.expect(term, outer)
 
     return after([], region)
+
+
+def traced_bounds(rule: Rule, faces: Sequence[Bounds], region: Region) -> Bounds:
+    """Return loose limits on what a rule gives for faces within some limits."""
+    if not (isinstance(rule, Traced) and region.is_explicit):  # a closed form does without
+        return -INFINITY, INFINITY
+    limits, inner = dict(zip(rule.variables, faces, strict=True)), region.without_sums()
+    for variable, ends in limits.items():
+        inner = inner.within(variable, *ends)
+    found = []
+    for guards, result in rule.branches:
+        if part := inner.given(*map(nonnegative, guards)):
+            found += [ends for _, ends in cases(result.bounds, part)]
+    each = ((enclosure(a, limits, region)[0], enclosure(b, limits, region)[1]) for a, b in found)
+    return hull(each, region) if found else (S.Zero, S.Zero)
 
 
 class Dependent(Recipe):
@@ -174,6 +191,8 @@ class Map(Dependent):
             results = [self.rule.of((v,)) for v in self.die.table()]
         if results is None:
             low, high = super().bounds(region)
+            if region.is_explicit and not self.has_numeric_shape:
+                low, high = traced_bounds(self.rule, [self.die.bounds(region)], region)
             return S.Zero if is_infinite(low) and self._is_natural(region) else low, high
         lows, highs = zip(*(result.bounds(region) for result in results), strict=True)
         return reduce(region.min, lows), reduce(region.max, highs)
@@ -253,7 +272,7 @@ class OfParts(Dependent):
         if self.has_numeric_shape and self.plainly_finite:
             return super().bounds(region)
         if not (results := self.rule.results()):
-            return -INFINITY, INFINITY
+            return traced_bounds(self.rule, [part.bounds(region) for part in self.parts], region)
         lows, highs = zip(*(result.bounds(region) for result in results), strict=True)
         return reduce(region.min, lows), reduce(region.max, highs)
 

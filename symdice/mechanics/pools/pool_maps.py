@@ -12,13 +12,14 @@ from types import ModuleType
 from sympy import Expr, Integer, S
 
 from symdice.base.errors import NoClosedForm, TooLarge
+from symdice.formulas.counting.intervals import hull
 from symdice.formulas.dice.cumulants import moments_from
 from symdice.formulas.engine.like_terms import collect_terms
 from symdice.formulas.engine.region import Outside, Region
 from symdice.kernels.rings.counts import Counts, Ways
 from symdice.kernels.series.series import Series
 from symdice.mechanics.dice.faces import weighted
-from symdice.mechanics.dice.mapping import Dependent, Map, sorted_mean
+from symdice.mechanics.dice.mapping import Dependent, Map, sorted_mean, traced_bounds
 from symdice.mechanics.pools.groups import Group, lying, over_face_counts, written_pool
 from symdice.mechanics.pools.high_faces import clamped_for_functions
 from symdice.mechanics.pools.listing import (
@@ -95,6 +96,10 @@ class PoolMap(Dependent):
             with suppress(NoClosedForm):
                 return _by_statistics().unconditioned(self, region).bounds(region)
         results = self.rule.results()
+        if not results and region.is_explicit and not self.has_numeric_shape:
+            with suppress(NoClosedForm):
+                faces = [die.bounds(region) for die in few_dice(self.groups)]
+                return traced_bounds(self.rule, [hull(faces, region) for _ in faces], region)
         if not results or (self.has_numeric_shape and self.plainly_finite):
             return super().bounds(region)
         lows, highs = zip(*(result.bounds(region) for result in results), strict=True)

@@ -6,12 +6,13 @@ Each is the real one, unless it is given a stand-in for a whole roll, or a gener
 from __future__ import annotations
 
 import builtins
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from symdice.mechanics.whole_rolls.generators import Comprehension, comprehension
-from symdice.mechanics.whole_rolls.tuples import Different, Sorted, Walk
+from symdice.mechanics.whole_rolls.tuples import Counted, Different, Faces, Sorted, Walk
 from symdice.recipes.stand_ins import Untraceable
 
 
@@ -19,14 +20,14 @@ def _extreme(greatest: bool, items: Sorted, **named: Any) -> Any:
     if not named.keys() <= {"default"}:
         raise Untraceable
     if items:
-        return items.changed(descending=greatest)[0]
+        return items.changed(descending=greatest, is_in_order=True)[0]
     return max((), **named)
 
 
 def _sorted(items: Sorted, *, reverse: bool = False, **others: object) -> Sorted:
     if others:
         raise Untraceable
-    return items.changed(kind=list, descending=bool(reverse))
+    return items.changed(kind=list, descending=bool(reverse), is_in_order=True)
 
 
 def _enumerate(items: Sorted, start: int = 0) -> Walk:
@@ -70,7 +71,7 @@ def _consuming(name: str, *args: Any, **named: Any) -> Any:
 
 def _len(items: Any, /) -> Any:
     if isinstance(items, Different):
-        return items.items.different()
+        return items.of.different()
     return items.length() if isinstance(items, Sorted) else len(items)
 
 
@@ -78,8 +79,14 @@ def _reversed(items: Any, /) -> Any:
     return iter(items[::-1]) if isinstance(items, Sorted) else reversed(items)
 
 
-BUILT_INS: dict[str, Callable[..., Any]] = {
-    **{name: partial(_consuming, name) for name in _OF_ITEMS},
-    "len": _len,
-    "reversed": _reversed,
+def _counter(*args: Any, **named: Any) -> Any:
+    is_of_a_roll = len(args) == 1 and not named and isinstance(args[0], Faces) and args[0].is_whole
+    return Counted(*args) if is_of_a_roll else Counter(*args, **named)
+
+
+BUILT_INS: dict[Any, Callable[..., Any]] = {
+    **{getattr(builtins, name): partial(_consuming, name) for name in _OF_ITEMS},
+    len: _len,
+    reversed: _reversed,
+    Counter: _counter,
 }

@@ -61,6 +61,7 @@ def comprehension(generator: object) -> Comprehension | None:
     if type(generator) is not GeneratorType or getgeneratorstate(generator) != GEN_CREATED:
         return None
     code, frame = generator.gi_code, generator.gi_frame
+    assert frame is not None  # as it has not started
     known = frame.f_locals
     walk = known.get(".0")  # Python's name for what a generator expression goes through
     if type(walk) is not Walk or not walk.over.is_whole:

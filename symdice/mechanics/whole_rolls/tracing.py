@@ -17,7 +17,7 @@ from symdice.mechanics.pools.groups import Group
 from symdice.mechanics.ties.mentions import Tally, ties_of
 from symdice.mechanics.whole_rolls.built_ins import BUILT_INS
 from symdice.mechanics.whole_rolls.readings import NewStatistic, Readings, Statistic
-from symdice.mechanics.whole_rolls.tuples import Different, Faces, SetSizes, Sorted, Walk
+from symdice.mechanics.whole_rolls.tuples import Faces, SetSizes, Sorted
 from symdice.recipes.closures import Reach, inspects
 from symdice.recipes.conditions import conditions_of, domain, is_about_a_roll, postorder
 from symdice.recipes.copying import rebuilt
@@ -25,7 +25,7 @@ from symdice.recipes.node import Rolled
 from symdice.recipes.recipe import Recipe
 from symdice.recipes.roll import Condition
 from symdice.recipes.selections import ranges
-from symdice.recipes.stand_ins import NegativePower, StandIns, Untraceable, run
+from symdice.recipes.stand_ins import NegativePower, StandIns, Untraceable, WholeTuple, run
 from symdice.recipes.tracing import Guards, Opaque, Rule, holds_for_rolls
 from symdice.routes.memo import remembered
 
@@ -68,12 +68,12 @@ class Trace(NamedTuple):
 
 
 class _WholeRollStandIns(StandIns):
-    built_ins = BUILT_INS
+    functions = BUILT_INS
 
     def call(self, function: Any, args: tuple[Any, ...], named: dict[str, Any]) -> Any:
         """Keep a stand-in for a whole roll from a library, which may ask for its type."""
         held = Reach((args, named)).objects.values()
-        if any(isinstance(item, Sorted | Walk | Different) for item in held):
+        if any(isinstance(item, WholeTuple) for item in held):
             raise Untraceable
         return super().call(function, args, named)
 
@@ -130,8 +130,8 @@ def _cases(
     def call(region: Region) -> Recipe | None:
         if next(calls, None) is None:
             raise Untraceable
-        function = rebuilt(reach, _WholeRollStandIns(region, met))
         try:
+            function = rebuilt(reach, _WholeRollStandIns(region, met))
             return run(function, arguments(readings.within(region)), reach, met)
         except TooLarge:  # which says nothing about the function
             raise

@@ -46,6 +46,7 @@ class Sorted(WholeTuple):
         self.readings, self.region, self.descending = readings, readings.region, descending
         self.below, self.above = S.Zero, S.Zero
         self.kind: type = tuple
+        self.is_in_order = True  # if not, no item has a known place
 
     # What the two kinds of tuple supply
 
@@ -96,6 +97,8 @@ class Sorted(WholeTuple):
         return not self.readings.is_empty and (self.is_whole or self.region.le(1, self._length()))
 
     def __getitem__(self, key: object) -> Any:
+        if not self.is_in_order:
+            raise Untraceable
         if isinstance(key, slice):
             return self._sliced(key)
         index = self.readings.integer(key)
@@ -129,7 +132,7 @@ class Sorted(WholeTuple):
         return bool(self.count(value) >= 1)
 
     def __eq__(self, other: object) -> bool:
-        if type(other) not in (tuple, list):
+        if type(other) not in (tuple, list) or not self.is_in_order:
             raise Untraceable
         return type(other) is self.kind and self.equals(other)  # type: ignore[arg-type]
 
@@ -155,7 +158,7 @@ class Sorted(WholeTuple):
 Sequence.register(Sorted)
 
 
-class Walk:
+class Walk(WholeTuple):
     """An iterator over a stand-in, which may number its items as ``enumerate`` does."""
 
     def __init__(self, over: Sorted, numbered_from: int | None) -> None:
@@ -181,19 +184,29 @@ class Walk:
     __repr__ = __format__ = _refuse
 
 
-class Different:
+class Different(WholeTuple):
     """The set of a stand-in's items."""
 
     def __init__(self, items: Sorted) -> None:
-        self.items = items
+        self.of = items
 
     def __bool__(self) -> bool:
-        return bool(self.items)
+        return bool(self.of)
 
     def __contains__(self, value: object) -> bool:
-        return value in self.items
+        return value in self.of
 
     __eq__ = __hash__ = __repr__ = __format__ = __getattr__ = __iter__ = _refuse
+
+
+class Counted(Different):
+    """The ``Counter`` of the faces."""
+
+    def __getitem__(self, face: object) -> Any:
+        return self.of.count(face)
+
+    def values(self) -> Sorted:
+        return SetSizes(self.of.readings).changed(is_in_order=False)
 
 
 class Faces(Sorted):
@@ -279,7 +292,7 @@ class LabelledFaces(Faces):
 
     def __init__(self, readings: Readings, coding: Labels) -> None:
         super().__init__(readings)
-        self.labels = coding.outcomes
+        self.labels: Sequence[object] = coding.outcomes
 
     def dice(self) -> list[Recipe]:
         return [weighted((code, 1) for code in range(len(self.labels)))]
@@ -290,7 +303,7 @@ class LabelledFaces(Faces):
         codes = (S(code) for code, label in enumerate(self.labels) if label == value)
         return self.chosen(ranges((code, code) for code in codes))
 
-    item = total = zeros = _refuse
+    item = total = zeros = _refuse  # type: ignore[assignment]
 
 
 class SetSizes(Sorted):
