@@ -15,6 +15,7 @@ from typing import TypeAlias
 from sympy import Expr, Piecewise, S
 
 from symdice.algebra.inequalities import Inequality
+from symdice.algebra.recursions import Recursion
 from symdice.base import limits
 from symdice.base.clock import allowed, seconds_left, tick, watching
 from symdice.base.errors import NoClosedForm
@@ -23,6 +24,8 @@ from symdice.formulas.engine.region import OutOfSteps, Outside, Region, Split
 
 # Each case applies if its inequalities hold and no earlier case does. None is a case with no value.
 _Cases: TypeAlias = list[tuple[tuple[Inequality, ...], Sequence[Expr] | None]]
+
+_SOME, _MOST = 1 / 3, 5 / 6  # of the time that is left
 
 
 def _cases(formula: Callable[[Region], Sequence[Expr]], region: Region) -> _Cases:
@@ -79,27 +82,36 @@ def in_place(formula: Callable[[Region], Expr], region: Region) -> Expr:
 def plainest(formula: Callable[[Region], Expr], region: Region, polish: bool) -> Expr:
     """Return a formula in closed form; failing that with sums; and failing that with recursions.
 
-    The attempts share the time that is left. One that was only slow gets the rest at the end.
+    Recursions are allowed before they are ruled out, since that attempt is the likeliest to end in
+    time, and it gives the sums anyway if it meets no recursion.
     """
-    attempts: list[Callable[[], Expr]] = [
-        partial(by_cases, formula, region, polish=polish),
-        lambda: in_place(formula, region.explicit()),
-        lambda: in_place(formula, region.explicit(recurs=True)),
-    ]
-    refusals, slow = list[Exception](), []
-    for tried, attempt in enumerate(attempts):
-        slow.append(attempt)
-        with allowed(seconds_left() / (len(attempts) - tried)):
+    refusals, slow = list[Exception](), list[Callable[[], Expr]]()
+
+    def attempt(work: Callable[[], Expr], share: float) -> Expr | None:
+        with allowed(share * seconds_left()):
             try:
                 # Setting the limits again undoes any change to them that the deadline cuts short.
                 with limits.within(limits.current()), watching():
-                    return attempt()
+                    return work()
             except (NoClosedForm, OutOfSteps) as error:
                 refusals.append(error)
             except RecursionError:  # sums can nest deeper than Python's stack
                 refusals.append(NoClosedForm())
-            slow.pop()
+            return None
         tick()
-    if slow:
+        slow.append(work)
+        return None
+
+    found = attempt(partial(by_cases, formula, region, polish=polish), _SOME)
+    if found is not None:
+        return found
+    found = attempt(lambda: in_place(formula, region.explicit(recurs=True)), _MOST)
+    if found is not None and not found.has(Recursion):
+        return found
+    share = _MOST if found is None else _SOME
+    in_sums = attempt(lambda: in_place(formula, region.explicit()), share)
+    if (best := found if in_sums is None else in_sums) is not None:
+        return best
+    if slow:  # it gets all the time that is left
         return slow[-1]()
     raise refusals[0]

@@ -9,10 +9,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property, lru_cache
+from copy import copy
+from functools import lru_cache
+from itertools import starmap
 from math import inf
 from time import thread_time
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from sympy import (
     Add,
@@ -36,7 +38,6 @@ from sympy.polys.polyerrors import BasePolynomialError
 from symdice.algebra.inequalities import (
     Inequality,
     is_integer_valued,
-    is_possible,
     least,
     nonnegative,
 )
@@ -44,6 +45,7 @@ from symdice.base import limits
 from symdice.base.clock import allowed, tick, watching
 from symdice.base.errors import TooLarge
 from symdice.base.exact import power
+from symdice.formulas.engine.systems import System, at_most
 
 T = TypeVar("T")
 INFINITY = S.Infinity
@@ -126,13 +128,13 @@ class Region:
         self.depth = 0  # of all enclosing sums
         self.is_explicit = False  # see ``explicit.py``
         self._search = _Search(self.inequalities)
-        self._verdicts: dict[Inequality, bool] = {}
+        self._system = System(hasty=False).given(self.inequalities)
 
     def given(self, *inequalities: Inequality) -> Region:
         """Return the part of the region where these hold as well."""
-        part = Region(dict.fromkeys(self.inequalities + inequalities))
-        part.indices, part.depth, part._search = self.indices, self.depth, self._search
-        part.is_explicit = self.is_explicit
+        part = copy(self)
+        part.inequalities = tuple(dict.fromkeys(self.inequalities + inequalities))
+        part._system = self._system.given(inequalities) if inequalities else self._system
         return part
 
     def explicit(self, recurs: bool = False) -> Region:
@@ -140,6 +142,7 @@ class Region:
         region = Region(self.inequalities)
         region.is_explicit = region._search.is_explicit = True
         region._search.recurs = recurs
+        region._system = System(hasty=True).given(self.inequalities)
         return region
 
     @property
@@ -161,9 +164,9 @@ class Region:
 
     def within(self, value: Expr, low: Expr, high: Expr) -> Region:
         """Return the part where ``low <= value <= high``."""
-        gaps = [value - low] if not is_infinite(low) else []
-        gaps += [high - value] if not is_infinite(high) else []
-        return self.given(*map(nonnegative, gaps))
+        ends = [(low, value)] if not is_infinite(low) else []
+        ends += [(value, high)] if not is_infinite(high) else []
+        return self.given(*starmap(at_most, ends))
 
     def spend(self, steps: int = 1) -> None:
         """Count work, so that no formula runs for ever."""
@@ -215,44 +218,10 @@ class Region:
         return is_whole and self.surely(1 + top, bottom) and self.surely(1 - top, bottom)
 
     def __bool__(self) -> bool:
-        return is_possible(tuple(self._bearing_on(Inequality((), 0))))
-
-    @cached_property
-    def _tightest(self) -> dict[object, tuple[Inequality, _Unknowns]]:
-        """Of the inequalities that differ only in their constant, the one that says most."""
-        found: dict[object, tuple[Inequality, _Unknowns]] = {}
-        for row in self.inequalities:
-            if (known := found.get(row.terms)) is None or row.constant < known[0].constant:
-                found[row.terms] = row, _unknowns(row.terms)
-        return found
-
-    def _bearing_on(self, inequality: Inequality) -> list[Inequality]:
-        """Return the inequalities to reason from. Leaving some out can only add a needless case.
-
-        They are those that a chain of shared symbols links to this one. Products of indices are
-        slow to reason about, so an explicit search just remembers them.
-        """
-        (linked, products), rows = _unknowns(inequality.terms), list(self._tightest.values())
-        if self._search.is_explicit:
-            rows = [(row, own) for row, own in rows if own.index_products == products]
-        if not linked:
-            return [row for row, _ in rows]
-        before = None
-        while linked != before:
-            before = linked
-            linked = linked.union(*(own.symbols for _, own in rows if own.symbols & linked))
-        return [row for row, own in rows if own.symbols <= linked]
+        return bool(self._system)
 
     def allows(self, inequality: Inequality) -> bool:
-        if not inequality.terms:
-            return inequality.constant >= 0
-        if (verdict := self._verdicts.get(inequality)) is None:
-            opposite = inequality.negated()
-            known = self._tightest.get(opposite.terms)
-            verdict = known is None or known[0].constant > opposite.constant
-            verdict = verdict and is_possible((*self._bearing_on(inequality), inequality))
-            self._verdicts[inequality] = verdict
-        return verdict
+        return self._system.allows(inequality)
 
     def implies(self, inequality: Inequality) -> bool:
         return not self.allows(inequality.negated())
@@ -263,8 +232,8 @@ class Region:
             return True
         if a is INFINITY or b is S.NegativeInfinity:
             return False
-        test = _at_most(a, b)
-        return test if isinstance(test, bool) else self.implies(test)
+        test = at_most(a, b)
+        return self.implies(test) if test.terms else test.constant >= 0
 
     def holds(self, inequality: Inequality) -> bool:
         """Decide an inequality, splitting the region if it must."""
@@ -279,8 +248,8 @@ class Region:
         """Decide ``a <= b``."""
         if is_infinite(a) or is_infinite(b):
             return self.surely(a, b)
-        test = _at_most(a, b)
-        return test if isinstance(test, bool) else self.holds(test)
+        test = at_most(a, b)
+        return self.holds(test) if test.terms else test.constant >= 0
 
     def lt(self, a: Expr | int, b: Expr | int) -> bool:
         return not self.le(b, a)
@@ -304,31 +273,35 @@ class Region:
 
     def divmod(self, top: Expr, bottom: Expr) -> tuple[Expr, Expr]:
         """Divide as Python does, by a divisor that is not 0."""
+        quotient, remainder = self._divided(top, bottom)
+        return quotient, remainder()
+
+    def _divided(self, top: Expr, bottom: Expr) -> tuple[Expr, Callable[[], Expr]]:
+        """Leave the remainder until it is needed, since SymPy is slow to build one."""
         if top.is_Integer and bottom.is_Integer:
-            quotient, rest = divmod(top.p, bottom.p)
-            return Integer(quotient), Integer(rest)
+            return Integer(top.p // bottom.p), lambda: Integer(top.p % bottom.p)
         if not self.le(1, bottom):
             if self.le(0, bottom):
                 raise Outside
-            quotient, rest = self.divmod(-top, -bottom)
-            return quotient, -rest
+            quotient, opposite = self._divided(-top, -bottom)
+            return quotient, lambda: -opposite()
         quotient, rest = _evident_quotient(top, bottom)
         if self.surely(-2 * bottom, rest) and self.surely(rest, 3 * bottom - 1):
             times = next(c for c in (2, 1, 0, -1, -2) if c == -2 or self.le(c * bottom, rest))
-            return quotient + times, rest - times * bottom
+            return quotient + times, lambda: rest - times * bottom
         for index in reversed(self.indices):
             if rest.has(index) or bottom.has(index):
                 raise Stride(index, bottom, S.Zero if (rest - index).has(index) else rest - index)
         if not bottom.atoms(Dummy) and not Region(self._search.domain).surely(1, bottom):
             # SymPy works out every case of a Piecewise, and fails on Mod(k, 0).
             bottom = Max(1, bottom, evaluate=False)
-        return quotient + floor(rest / bottom), Mod(rest, bottom)
+        return quotient + floor(rest / bottom), lambda: Mod(rest, bottom)
 
     def floor(self, top: Expr, bottom: Expr) -> Expr:
         """Return ``top // bottom``, which may be infinite."""
         if is_infinite(top):
             return top if self.le(1, bottom) else -top
-        return self.divmod(top, bottom)[0]
+        return self._divided(top, bottom)[0]
 
     def ceiling(self, top: Expr, bottom: Expr) -> Expr:
         return -self.floor(-top, bottom)
@@ -353,10 +326,10 @@ class Region:
         rest = expand(Mul(*inside))
         return Mul(*outside) * (rest**exponent if rest != 0 else self.power(rest, exponent))
 
-    @cached_property
+    @property
     def symbols(self) -> frozenset[Expr]:
         """The symbols that are known to be integers."""
-        return frozenset(s for _, own in self._tightest.values() for s in own.symbols)
+        return self._system.symbols
 
     def is_about(self, expr: Expr) -> bool:
         """Tell whether an expression is an integer that comparisons can split on."""
@@ -390,23 +363,7 @@ class Region:
         }
 
 
-class _Unknowns(NamedTuple):
-    symbols: frozenset[Expr]
-    index_products: frozenset[Expr]
-
-
 @lru_cache(maxsize=4096)
-def _unknowns(terms: tuple[tuple[Expr, int], ...]) -> _Unknowns:
-    products = (u for u, _ in terms if (u.is_Mul or u.is_Pow) and u.has(Dummy))
-    return _Unknowns(frozenset(s for u, _ in terms for s in u.free_symbols), frozenset(products))
-
-
-@lru_cache(maxsize=16384)
-def _at_most(a: Expr | int, b: Expr | int) -> Inequality | bool:
-    gap = S(b) - a
-    return gap.p >= 0 if gap.is_Rational else nonnegative(gap)
-
-
 def _evident_quotient(top: Expr, bottom: Expr) -> tuple[Expr, Expr]:
     """Take the plain multiples of ``bottom`` out of ``top``."""
     if bottom == 1:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from flint import fmpz, fmpz_mpoly, fmpz_mpoly_ctx
 from sympy import Add, Expr, Integer, Mul, Rational, S, default_sort_key
@@ -21,6 +21,11 @@ def _generators(expr: Expr) -> Iterator[Expr]:
             yield from _generators(part)
     elif not expr.is_Rational:
         yield expr
+
+
+@lru_cache(maxsize=256)
+def _in_sympys_order(generators: frozenset[Expr]) -> list[Expr]:
+    return list(_sort_gens(sorted(generators, key=default_sort_key)))
 
 
 def _times(a: fmpz_mpoly, b: fmpz_mpoly) -> fmpz_mpoly:
@@ -76,7 +81,7 @@ def factored(expr: Expr, is_worthwhile: Callable[[int, int, int], bool]) -> list
     >>> factored(1 / (2 * p) - p / 2, lambda variables, terms, degree: True)
     [-1/2, p - 1, p + 1, 1/p]
     """
-    generators = list(_sort_gens(sorted(set(_generators(expr)), key=default_sort_key)))
+    generators = _in_sympys_order(frozenset(_generators(expr)))
 
     def written(poly: fmpz_mpoly) -> Expr:
         terms = (
