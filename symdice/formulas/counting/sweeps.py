@@ -21,11 +21,13 @@ from sympy import Add, Dummy, Expr, Mul, S, binomial, expand
 from symdice.algebra.inequalities import nonnegative
 from symdice.base.errors import NoClosedForm
 from symdice.formulas.counting.classes import MOST_NESTED, greatest, smallest
+from symdice.formulas.endless.high_faces import Step, cap_for
+from symdice.formulas.endless.sets import over_sets
 from symdice.formulas.engine.explicit import each_in_place, in_place
 from symdice.formulas.engine.indices import NestedSum
 from symdice.formulas.engine.recursions import Again, if_else, named, recursion
-from symdice.formulas.engine.region import Region, is_infinite
-from symdice.formulas.engine.sums import Term
+from symdice.formulas.engine.region import INFINITY, Region, is_infinite
+from symdice.formulas.engine.sums import Term, sum_over
 
 State: TypeAlias = Sequence[Expr]
 
@@ -117,21 +119,36 @@ def over_faces(
     sweep = sweep.reading([range(a, b) for a, b in edges])
     if not stocks:
         return function(sweep.result(sweep.start, region), region)
-    if len(stocks) > MOST_NESTED or any(is_infinite(end) for s in stocks for end in s.faces):
+    if len(stocks) > MOST_NESTED or any(is_infinite(stock.faces[0]) for stock in stocks):
         raise NoClosedForm
-    low = smallest([stock.faces[0] for stock in stocks], region)
-    high = greatest([stock.faces[1] for stock in stocks], region)
+
+    def end(state: State, outer: Region) -> Expr:
+        return in_place(lambda part: function(sweep.result(state, part), part), outer)
+
+    def finish(left: State, state: State, inner: Region) -> Expr:
+        return if_else(nonnegative(Add(*left) - 1), S.Zero, end(state, inner))
+
     sizes, outside = [stock.size for stock in stocks], dict[int, Expr]()
+    low = smallest([stock.faces[0] for stock in stocks], region)
+    if not any(stock.faces[1] is INFINITY for stock in stocks):
+        high = greatest([stock.faces[1] for stock in stocks], region)
+    else:
+        step, dice = _as_expressions(sweep, sizes, region), [(s.size, *s.faces) for s in stocks]
+        high, as_one = cap_for(step, sweep.start, end(step.state, region), dice, descending, region)
+        if as_one:
+            stocks = [_clamped(stock, high) for stock in stocks]
+        else:
+            weights = [s.weight if s.faces[1] is INFINITY else None for s in stocks]
+            high, finish = high - 1, partial(over_sets, step, sizes, weights, high, end)
 
     def body(again: Again, variables: Sequence[Expr], outer: Region) -> Expr:
         face, left, state = variables[0], variables[1 : len(sizes) + 1], variables[len(sizes) + 1 :]
         for dice, size in zip(left, sizes, strict=True):
             outer = outer.within(dice, S.Zero, size)
-        end = in_place(lambda part: function(sweep.result(state, part), part), outer)
         return if_else(
             nonnegative(face - low if descending else high - face),
             onward(again, face, left, state, outer.within(face, low, high)),
-            if_else(nonnegative(Add(*left) - 1), S.Zero, end),
+            finish(left, state, outer),
         )
 
     def onward(again: Again, face: Expr, left: State, state: State, inner: Region) -> Expr:
@@ -145,7 +162,7 @@ def over_faces(
                 weights[place] = weights[place - 1] - counts[place - 1]
             if stock.deck is not None:
                 ways.append(binomial(weights[place], counts[place], evaluate=False))
-            elif weights[place].has(face):
+            elif weights[place].has(face) or stock.faces[1] is INFINITY:
                 ways.append(binomial(left[place], counts[place]) * weights[place] ** counts[place])
             else:  # every die has this factor once
                 ways.append(binomial(left[place], counts[place]))
@@ -161,6 +178,25 @@ def over_faces(
     names = ["v", *_names("m", len(stocks)), *_names("z", len(sweep.start))]
     start = dict(zip(names, [high if descending else low, *sizes, *sweep.start], strict=True))
     return recursion(start, body, region) * Mul(*outside.values()) / _deals(stocks)
+
+
+def _as_expressions(sweep: Sweep, sizes: State, region: Region) -> Step:
+    state, counts, before = ([Dummy() for _ in like] for like in (sweep.start, sizes, sizes))
+    face, showing = Dummy("face"), Dummy("showing")
+    turn = Turn(face, counts, before, sizes, showing)
+    moved = each_in_place(partial(sweep.step, state, turn), region)
+    return Step(state, face, counts, before, showing, moved)
+
+
+def _clamped(stock: Stock, cap: Expr) -> Stock:
+    """Return unbounded dice whose faces from the cap on count as that."""
+
+    def weight(face: Expr, region: Region) -> Expr:
+        if region.lt(face, cap):
+            return stock.weight(face, region)
+        return 1 - sum_over(stock.weight, stock.faces[0], face - 1, region)
+
+    return stock._replace(weight=weight) if stock.faces[1] is INFINITY else stock
 
 
 def _deals(stocks: Sequence[Stock]) -> Expr:
