@@ -140,6 +140,8 @@ def over_faces(
         else:
             weights = [s.weight if s.faces[1] is INFINITY else None for s in stocks]
             high, finish = high - 1, partial(over_sets, step, sizes, weights, high, end)
+            if region.surely(high + 1, low):
+                return finish(sizes, sweep.start, region)
 
     def body(again: Again, variables: Sequence[Expr], outer: Region) -> Expr:
         face, left, state = variables[0], variables[1 : len(sizes) + 1], variables[len(sizes) + 1 :]

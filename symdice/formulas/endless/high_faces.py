@@ -14,7 +14,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple, TypeAlias
 
 from sympy import Add, And, Basic, Dummy, Expr, Max, Min, Mod, Or, Piecewise, S, expand, floor
@@ -25,7 +25,7 @@ from symdice.algebra.unevaluated import rewritten
 from symdice.base.errors import NoClosedForm
 from symdice.formulas.endless.sums import latest
 from symdice.formulas.endless.tails import Tail
-from symdice.formulas.engine.region import INFINITY, Region, Split, cases
+from symdice.formulas.engine.region import INFINITY, Region, cases
 
 Values: TypeAlias = Sequence[Expr]
 
@@ -101,8 +101,9 @@ def _always(test: Callable[[Region], bool], region: Region) -> bool:
 def _starts(value: Expr, variable: Dummy, region: Region) -> tuple[list[Expr], bool]:
     """Return where the cases of a variable settle, and whether the value then does without it."""
     tail = Tail(variable)
-    with suppress(NoClosedForm, Split):
-        return tail.starts, not tail.of(value, region).has(variable)
+    with suppress(NoClosedForm):
+        forms = cases(partial(tail.of, value), region)
+        return tail.starts, not any(form.has(variable) for _, form in forms)
     return tail.starts, False
 
 

@@ -30,8 +30,10 @@ def latest(starts: Sequence[Expr], region: Region) -> Expr:
 
 
 def _finite(term: Expr, index: Expr, first: Expr, last: Expr) -> Expr:
-    if term == 0 or expand(last - first) == -1:
-        return S.Zero
+    if term == 0:
+        return term
+    if (size := expand(last - first + 1)) in (0, 1, 2):
+        return Add(*(put(term, index, first + i) for i in range(size)))
     return NestedSum(term, (index, first, last))
 
 
