@@ -1,6 +1,6 @@
 """A rule on unbounded dice that sees only their sets: how many dice share each face.
 
-Let a(x) = Σ A_i x**i / i!, where A_i is the rule's step for a set of i dice. The faces together give
+Let a(x) = Σ A_i x**i / i!, where A_i is the rule's step for a set of i dice. All the faces give
 W(x) = Π_v (1 + a(p(v) x)). If the steps commute, the logarithm of that has the power sums
 P_k = Σ_v p(v)**k for coefficients, which is where the endless sum goes. Newton's identities then
 give W back. With m dice left, and sets of k dice in all so far in one term of the logarithm,

@@ -193,7 +193,11 @@ class Shared(Dependent):
             read = rewritten(self.body, self.source.tie, partial(in_statistics, region))
             if read != self.body:
                 return answer(untied(read, frozenset([self.source.tie])), region)
-        if self.source.only_die is None and not isinstance(self.source, Deal):
+        # Unbounded dice can be capped for the dice that are kept, but not for a difference.
+        as_written = region.recurs and any(
+            g.die.bounds(region)[1] is INFINITY for g in self.source.groups
+        )
+        if self.source.only_die is None and not isinstance(self.source, Deal) and not as_written:
             simpler = rewritten(self.body, self.source.tie, partial(_by_extremes, self.source))
             if simpler != self.body and all(g.is_independent for g in self.source.groups):
                 return Shared(self.source, simpler).over(answer, region)
