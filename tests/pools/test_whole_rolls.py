@@ -260,6 +260,9 @@ def test_a_function_that_gives_fractions():
     X, law = d(s).map(f), oracle.mapped(f, oracle.law(oracle.fair(4).items()))
     assert X.mean().subs(s, 4) == oracle.mean(law)
     assert X.subs(s=4).pmf() == {Rational(v): chance for v, chance in law.items()}
+    assert (n @ d(6)).map(lambda v: v * Fraction(1, 2) + 1).variance() == 35 * n / 48
+    thirds = oracle.law((Fraction(v, 3), 1) for v in range(1, 9))
+    assert (d(s) / 3).map(f).mean().subs(s, 8) == mean_of(f, thirds)
 
 
 @pytest.mark.parametrize("f", [lambda v: v * v - 3 * v, lambda v: 3 - v // 2 if v > 2 else v % 2])

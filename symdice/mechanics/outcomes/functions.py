@@ -17,6 +17,7 @@ from symdice.base.exact import StandIn, brief, exact, is_value
 from symdice.mechanics.dice.arithmetic import multiply
 from symdice.mechanics.dice.faces import weighted
 from symdice.mechanics.dice.mapping import Map
+from symdice.mechanics.dice.totals import add
 from symdice.mechanics.outcomes import fractions
 from symdice.mechanics.outcomes.codings import (
     WHOLE,
@@ -44,7 +45,7 @@ from symdice.recipes.node import Rolled
 from symdice.recipes.recipe import Recipe
 from symdice.recipes.roll import Roll
 from symdice.recipes.stand_ins import is_whole
-from symdice.recipes.tracing import Function, Opaque, Rule, opaque, traced
+from symdice.recipes.tracing import Function, Opaque, Rule, Traced, opaque, traced
 
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 
@@ -212,7 +213,9 @@ def _on_parts(f: Callable[..., Any], coding: Coding, code: int) -> Any:
     return f(*coding.outcome(code))
 
 
-def _on_outcome(f: Callable[..., Any], coding: Coding, code: int) -> Any:
+def _on_outcome(f: Callable[..., Any], coding: Coding, code: Any) -> Any:
+    if isinstance(code, StandIn) and isinstance(coding, Over):
+        return f(code * (1 / coding.divisor))
     return f(coding.outcome(code))
 
 
@@ -277,10 +280,20 @@ def _mapped_to_fractions(
     numerator = partial(_numerator, common, f)
     if isinstance(traced(numerator, dice, 1), Opaque) or common.value == 1:
         return None
-    rule = traced(numerator, dice, 1)
-    return (
-        None if isinstance(rule, Opaque) else Over(Integer(common.value)).decoded(Map(code, rule))
-    )
+    if isinstance(rule := traced(numerator, dice, 1), Opaque):
+        return None
+    return Over(Integer(common.value)).decoded(_as_arithmetic(code, rule) or Map(code, rule))
+
+
+def _as_arithmetic(code: Recipe, rule: Traced) -> Recipe | None:
+    """Return a rule a v + b as that multiple of the die, which has all the die's formulas."""
+    (guards, result), *others = rule.branches
+    if guards or others or not isinstance(result, Constant):
+        return None
+    slope = result.value.diff(face := rule.variables[0])
+    if not (result.value.is_polynomial(face) and slope.is_Integer):
+        return None
+    return add(multiply(Constant(slope), code), Constant(result.value.subs(face, 0)))
 
 
 def mapped(roll: Roll, f: Callable[..., Any]) -> Roll:
