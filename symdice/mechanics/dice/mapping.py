@@ -201,7 +201,8 @@ class Map(Dependent):
         """Tell whether a traced function is plainly never negative."""
         if not isinstance(self.rule, Traced):
             return False
-        inner = region.within(self.rule.variables[0], *self.die.bounds(region))
+        plain = Region(region.inequalities)  # an explicit search does not reason about products
+        inner = plain.within(self.rule.variables[0], *self.die.bounds(region))
         for guards, result in self.rule.branches:
             part = reduce(lambda r, guard: r.within(guard, S.Zero, INFINITY), guards, inner)
             if part and not (isinstance(result, Constant) and part.surely(0, result.value)):

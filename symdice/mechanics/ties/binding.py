@@ -305,6 +305,8 @@ def _worked_out(body: Recipe, tie: Tie, values: Known, region: Region) -> Recipe
     def change(node: Any) -> Any:
         if isinstance(node, Mention) and node in values:
             return values[node]
+        if isinstance(node, Mention) and isinstance(node.reading, Constant):
+            return node.reading  # it reads a later roll, all of whose dice are now settled
         if not isinstance(node, Recipe) or isinstance(node, Constant | _Powers):
             return node
         is_open = any(isinstance(symbol, Tie | Rolled) for symbol in node.symbols)
