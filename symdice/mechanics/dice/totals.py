@@ -398,7 +398,7 @@ def _repeated_chance(count: Expr, die: Recipe, low: Expr, high: Expr, region: Re
             (least, INFINITY),
             region,
         )
-    if region.is_explicit and not _is_a_coin(die):
+    if region.is_explicit and not (low == high and _is_a_coin(die)):
         raise NoClosedForm  # the sums over pieces are never more than those over faces
     try:
         faces = list(die.outcomes(region).items())
