@@ -10,7 +10,7 @@ from symdice.base import limits
 from symdice.base.errors import DiceError
 from symdice.base.exact import brief
 from symdice.dice import Die, die_of, require_function
-from symdice.mechanics.folds.folds import folded
+from symdice.mechanics.folds.symbolic_folds import folded
 from symdice.pools import Pool, operands_of
 
 

@@ -66,6 +66,11 @@ class Roll(Node):
         return False
 
     @property
+    def gives_integers(self) -> bool:
+        """Whether a function that it holds, and has yet to call, is known to give integers."""
+        return False
+
+    @property
     def is_of_numbers(self) -> bool:
         """Whether the outcomes are numbers, and not labels or tuples."""
         return True

@@ -180,11 +180,12 @@ class Predicate(Selection):
 
 def has_uncalled_function(die: Recipe) -> bool:
     """Tell whether a die holds a function that could be neither listed nor traced."""
-    seen, pending = set[int](), [] if die.plainly_finite else list(die.contents())
+    seen, pending = set[int](), list[Node | Expr]([] if die.plainly_finite else [die])
     while pending:
         if isinstance(node := pending.pop(), Opaque):
             return True
-        if isinstance(node, Node) and id(node) not in seen:
+        is_traced = isinstance(node, Recipe) and node.gives_integers
+        if isinstance(node, Node) and not is_traced and id(node) not in seen:
             seen.add(id(node))
             pending += node.contents()
     return False

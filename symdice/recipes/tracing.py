@@ -152,9 +152,9 @@ class Traced(Rule, PartlyDefined):
     def at(self, faces: Sequence[Expr], region: Region) -> Recipe:
         values = dict(zip(self.variables, faces, strict=True))
         for guards, result in self.branches:
-            if all(region.le(0, _evaluated(guard, values, region)) for guard in guards):
+            if all(region.le(0, evaluated(guard, values, region)) for guard in guards):
                 if isinstance(result, Constant):
-                    return Constant(_evaluated(result.value, values, region))
+                    return Constant(evaluated(result.value, values, region))
                 return result.subs(values)
         return _ZERO  # these faces cannot show
 
@@ -257,16 +257,16 @@ def opaque(function: Function, met: Iterable[Symbol] = NO_SYMBOLS) -> Opaque:
     return Opaque(held, Reach(function).symbols.union(met))
 
 
-def _evaluated(expr: Expr, values: Values, region: Region) -> Expr:
+def evaluated(expr: Expr, values: Values, region: Region) -> Expr:
     """Substitute, and let the region do each division, since it may split a sum into classes."""
     if isinstance(expr, floor | Mod):
         parts = expr.args if isinstance(expr, Mod) else expr.args[0].as_numer_denom()
-        top, bottom = (_evaluated(part, values, region) for part in parts)
+        top, bottom = (evaluated(part, values, region) for part in parts)
         if not top.is_Integer or not bottom.is_Integer or bottom != 0:
             return region.divmod(top, bottom)[isinstance(expr, Mod)]
     if not expr.has(floor, Mod):
         return expr.xreplace(values)
-    return expr.func(*(_evaluated(arg, values, region) for arg in expr.args))
+    return expr.func(*(evaluated(arg, values, region) for arg in expr.args))
 
 
 def holds_for_rolls(result: Recipe, region: Region) -> bool:

@@ -2,33 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from math import comb, isqrt
+from typing import Any
 
 from sympy import Add, Expr, Integer, S, integer_nthroot
 
-from symdice.base.errors import DiceError
+from symdice.base.errors import DiceError, NoClosedForm
 from symdice.base.exact import brief
+from symdice.formulas.counting.sweeps import State, Sweep, Turn, over_faces, overlap
+from symdice.formulas.dice.cumulants import cumulants_from
 from symdice.formulas.dice.orderings import highest_dice
 from symdice.formulas.engine.ranges import by_lookup
 from symdice.formulas.engine.region import INFINITY, Region
-from symdice.formulas.engine.sums import Term
+from symdice.formulas.engine.sums import Term, sum_over
 from symdice.kernels.pools.contests import versus
 from symdice.kernels.pools.memoryless import ordering_table
 from symdice.kernels.pools.steps import Steps, remembering
 from symdice.kernels.rings.counts import Counts, tally
+from symdice.mechanics.dice.events import compare
 from symdice.mechanics.folds.several import OnPools, chances_of_fair_dice, run
 from symdice.mechanics.outcomes.codings import Coding, Outcome, as_outcome, has_symbols
-from symdice.mechanics.pools.groups import Group
+from symdice.mechanics.pools.exploding_pools import on_pool
+from symdice.mechanics.pools.groups import Group, stocks
+from symdice.mechanics.pools.keeping import Keep
+from symdice.mechanics.pools.ranks import NthHighest
 from symdice.recipes.conditions import whole_from
-from symdice.recipes.constants import Constant
+from symdice.recipes.constants import Constant, indicator, is_between
 from symdice.recipes.node import Rolled, record
-from symdice.recipes.recipe import Bounds
+from symdice.recipes.recipe import Bounds, Recipe
 from symdice.recipes.roll import Condition
 from symdice.routes import numeric
 from symdice.routes.numeric import Chances
-from symdice.routes.symbolic import fallback, formula
+from symdice.routes.symbolic import fallback, formula, recursive
 
 _State = tuple[int, int, int, int]  # how many more dice we have dealt; wins, ties and losses
 
@@ -73,6 +82,16 @@ def _from_the_top(state: _State, face: int, ours: int, theirs: int) -> _State:
     lead, wins, ties, losses = state
     won, lost = min(max(lead, 0), theirs), min(max(-lead, 0), ours)
     return lead + ours - theirs, wins + won, ties + min(ours - lost, theirs - won), losses + lost
+
+
+def _by_ranks(score: State, turn: Turn, region: Region) -> State:
+    """The dice on a face hold a run of ranks from the top. They beat the other's later ones."""
+    ours, theirs = ((a, a + count) for a, count in zip(turn.before, turn.counts, strict=True))
+    pairs = (ours, (theirs[1], turn.sizes[1])), (ours, theirs), ((ours[1], turn.sizes[0]), theirs)
+    return [so_far + overlap(*runs, region) for so_far, runs in zip(score, pairs, strict=True)]
+
+
+_BY_RANKS = Sweep([S.Zero] * 3, _by_ranks, lambda score, _: tuple(score))
 
 
 @record
@@ -147,6 +166,28 @@ class Versus(OnPools):
                 terms.setdefault(code, []).append(p * q)
         return {code: Add(*terms[code]) for code in sorted(terms)}
 
+    def over_scores(self, function: Callable[[Any, Region], Expr], region: Region) -> Expr:
+        """Return the mean of a function of the wins, ties and losses."""
+        if not region.recurs:
+            scores = ((Scores().outcome(code), p) for code, p in self.outcomes(region).items())
+            return Add(*(p * function(tuple(map(S, score)), region) for score, p in scores))
+        pools = [stocks(pool, region) for pool in self.pools]
+        return over_faces(pools, _BY_RANKS, True, function, region)
+
+    @recursive("chance")
+    def _face_by_face(self, low: Expr, high: Expr, region: Region) -> Expr | None:
+        if low != high or not low.is_Integer or low < 0:
+            return None
+
+        def is_that(score: Sequence[Expr], inner: Region) -> Expr:
+            return indicator(all(map(inner.eq, score, Scores().outcome(low.p))))
+
+        return self.over_scores(is_that, region)
+
+    @recursive("outcomes")
+    def _each_face_by_face(self, region: Region) -> Chances | None:
+        return Recipe._outcomes(self, region)
+
     @fallback("chance")
     def _looked_up(self, low: Expr, high: Expr, region: Region) -> Expr:
         return by_lookup(self.outcomes(region), low, high, region)
@@ -157,6 +198,74 @@ class Versus(OnPools):
 
     def _outcomes(self, region: Region) -> None:
         """There are no point chances to list: they come from the outcomes."""
+
+
+@record
+class ContestPart(OnPools):
+    """The wins, the ties or the losses of the first pool: the ranks at which it is ahead, say."""
+
+    place: int
+
+    @cached_property
+    def whole(self) -> Versus:
+        return Versus(self.pools)
+
+    def written(self, pools: Sequence[str]) -> str:
+        return f"{self.whole.written(pools)}.marginal({self.place})"
+
+    @property
+    def endless(self) -> bool:
+        return self.whole.endless
+
+    def conditions(self, region: Region) -> Iterator[Condition]:
+        return self.whole.conditions(region)
+
+    def _part(self, code: int) -> int:
+        return int(Scores().outcome(code)[self.place])
+
+    def steps(self, descending: bool) -> Steps:
+        steps = self.whole.steps(descending)
+        return steps._replace(finish=lambda state: self._part(steps.finish(state)))
+
+    def bounds(self, region: Region) -> Bounds:
+        sizes = sorted(map(_most, self.pools), key=lambda n: (not n.is_Integer, n is INFINITY))
+        return S.Zero, min(sizes) if sizes[1].is_Integer else sizes[0]
+
+    def _table(self) -> Counts:
+        return tally((self._part(code), ways) for code, ways in self.whole.table().items())
+
+    def _at_rank(self, rank: Expr) -> Recipe:
+        ours, theirs = (on_pool(Keep(pool, NthHighest(rank))) for pool in self.pools)
+        return compare(ours, (">", "=", "<")[self.place], theirs)
+
+    def _pairs(self, region: Region) -> Expr:
+        if any(g.adds is not None for pool in self.pools for g in pool):
+            raise NoClosedForm
+        return region.min(*map(_most, self.pools))
+
+    @formula("expect")
+    def _expect(self, function: Term, region: Region) -> Expr:
+        with suppress(NoClosedForm):
+            return self.whole.over_scores(lambda score, r: function(score[self.place], r), region)
+        if not region.surely(self._pairs(region), 1):
+            raise NoClosedForm
+        if region.le(self._pairs(region), 0):
+            return function(S.Zero, region)
+        return self._at_rank(S.One).expect(function, region)
+
+    @formula("chance")
+    def _chance(self, low: Expr, high: Expr, region: Region) -> Expr:
+        return self._expect(is_between(low, high), region)
+
+    @fallback("cumulants")
+    def _cumulants(self, order: int, region: Region) -> list[Expr]:
+        """Failing a table, the mean is a sum over the ranks."""
+        with suppress(NoClosedForm):
+            return cumulants_from(self._moments(order, region))
+        if order > 1:
+            raise NoClosedForm
+        pairs = self._pairs(region)
+        return [sum_over(lambda rank, r: self._at_rank(rank).pmf(S.One, r), S.One, pairs, region)]
 
 
 def _most(pool: Sequence[Group]) -> Expr:

@@ -2,22 +2,22 @@
 
 On plain dice it is run at once, and leaves only a table. Where it has to be run again, because of
 symbolic weights, ties or rolled counts, it is kept as data: the moves that it makes between its
-states. With a symbolic count or die, the function itself waits for numbers.
+states. With a symbolic count or die it waits for numbers (see ``symbolic_folds.py``).
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import product
-from typing import Any, cast
+from typing import Any
 
 from sympy import Expr, Integer, Symbol
 
 from symdice.base.errors import DiceError
 from symdice.base.limits import require
-from symdice.formulas.engine.region import Region, Split
+from symdice.formulas.engine.region import Region
 from symdice.kernels.pools.evaluator import Step, hashable
 from symdice.kernels.pools.steps import Steps, remembering
 from symdice.mechanics.dice.faces import weighted
@@ -30,19 +30,15 @@ from symdice.mechanics.outcomes.codings import (
     numbered,
     tabulated,
 )
-from symdice.mechanics.outcomes.waiting import Waiting
 from symdice.mechanics.pools.groups import Group
 from symdice.mechanics.pools.high_faces import clamped, with_high_faces_as_one
 from symdice.mechanics.pools.listing import is_listable
 from symdice.mechanics.ties.binding import untied
 from symdice.mechanics.ties.hands import Deal
 from symdice.mechanics.ties.mentions import ties_of
-from symdice.recipes.functions import Calls
-from symdice.recipes.node import Node, Values, builds, record
+from symdice.recipes.node import Node, record
 from symdice.recipes.recipe import Bounds, Recipe
-from symdice.recipes.roll import Condition, Roll
-from symdice.recipes.stand_ins import Untraceable
-from symdice.recipes.tracing import Opaque
+from symdice.recipes.roll import Roll
 
 _BYTES_PER_MOVE = 300
 _ENDLESS = (
@@ -94,7 +90,7 @@ class Moves(Node):
         )
 
 
-def _written(pools: Sequence[str], descending: bool) -> str:
+def written_fold(pools: Sequence[str], descending: bool) -> str:
     return f"fold(<function>, ..., {', '.join(pools)}{', descending=True' if descending else ''})"
 
 
@@ -106,7 +102,7 @@ class Fold(OnPools):
     descending: bool
 
     def written(self, pools: Sequence[str]) -> str:
-        return _written(pools, self.descending)
+        return written_fold(pools, self.descending)
 
     def steps(self, descending: bool) -> Steps:
         if descending == self.descending:
@@ -173,7 +169,7 @@ def _recorded(steps: Steps, operands: Sequence[Recipe], descending: bool) -> Rol
     return coding.decoded(read_off(rule, operands))
 
 
-def _folded(
+def with_numbers(
     step: Step, start: Hashable, descending: bool, coding: Coding, *operands: Recipe
 ) -> Roll:
     """Return the roll of the last state, for pools with no symbols but their weights."""
@@ -200,57 +196,3 @@ def _folded(
     if coding != WHOLE or (found := with_high_faces_as_one(groups, step, with_cap)) is None:
         raise DiceError(_ENDLESS)
     return found
-
-
-@record
-class WaitingFold(Waiting):
-    """A fold that cannot run until some symbols have numbers."""
-
-    function: Opaque
-    operands: tuple[Recipe, ...]
-    descending: bool
-
-    def __repr__(self) -> str:
-        return _written([repr(operand) for operand in self.operands], self.descending)
-
-    def conditions(self, region: Region) -> Iterator[Condition]:
-        for pool in wholes(self.operands) or ():
-            yield from pool.conditions(region)
-
-    def with_values(self, values: Values) -> Roll:
-        operands = tuple(operand.subs(values) for operand in self.operands)
-        return _waiting(cast(Opaque, self.function.subs(values)), operands, self.descending)
-
-
-def _is_symbolic(operands: Sequence[Recipe]) -> bool:
-    return any(operand.shape_symbols - ties_of(operand) for operand in operands)
-
-
-@builds(WaitingFold)
-def _waiting(function: Opaque, operands: tuple[Recipe, ...], descending: bool) -> Roll:
-    if function.waits_for or _is_symbolic(operands):
-        return WaitingFold(function, operands, descending)
-    try:
-        return Calls(function.function, ()).ready(by_cases=False)(*operands)  # type: ignore[return-value]
-    except (Split, Untraceable):
-        raise DiceError(
-            "The step makes a symbol of its own. Make it outside the function."
-        ) from None
-
-
-def folded(
-    step: Callable[..., Any],
-    start: Any,
-    operands: Sequence[Recipe],
-    coding: Coding,
-    descending: bool,
-) -> Roll:
-    """Return the roll of the last state of a rule. The pools' faces are in that coding."""
-    function: Callable[..., Any] = partial(_folded, step, hashable(start), descending, coding)
-    calls = Calls(function, ())
-    if not _is_symbolic(operands):
-        try:
-            return calls.ready(by_cases=False)(*operands)  # type: ignore[return-value]
-        except (Split, Untraceable):  # the step looks at a symbol
-            pass
-    return _waiting(calls.held(), tuple(operands), descending)

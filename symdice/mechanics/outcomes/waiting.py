@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import product
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from sympy import Expr, Integer
 
@@ -21,6 +21,7 @@ from symdice.formulas.dice.cumulants import moments_from
 from symdice.formulas.engine.region import INFINITY, Region
 from symdice.kernels.series.series import Series
 from symdice.mechanics.dice.mapping import Dependent, Map
+from symdice.mechanics.folds.contests import ContestPart, Versus
 from symdice.mechanics.folds.sets import Partitions
 from symdice.mechanics.outcomes.codings import WHOLE, Coded, Over
 from symdice.mechanics.outcomes.functions import NotWhole, held, mapped, mapped_to_any, takes_parts
@@ -40,25 +41,35 @@ from symdice.mechanics.ties.binding import untied
 from symdice.mechanics.ties.mentions import Applied, Mention, Source, applied, new_tie, ties_of
 from symdice.mechanics.whole_rolls.tracing import Trace, of_faces, of_sets
 from symdice.mechanics.whole_rolls.trees import groups_of_sets, reader, reader_beside, tied_tree
+from symdice.recipes.constants import Constant
 from symdice.recipes.functions import Calls
 from symdice.recipes.node import Rolled, Values, record
 from symdice.recipes.recipe import Bounds, Recipe
 from symdice.recipes.roll import Condition, Roll
 from symdice.recipes.stand_ins import Untraceable
-from symdice.recipes.tracing import Function, Opaque, Rule, Shown
+from symdice.recipes.templates import changed, integers_in, template_of, traced_on
+from symdice.recipes.tracing import Function, Opaque, Rule, Shown, evaluated
+from symdice.routes.memo import remembered
 
 Tied: TypeAlias = Callable[[Applied, Recipe], Recipe]
 """Makes a mention of a pool's one roll, from a reading and the same as an ordinary die."""
+
+OfOutcome: TypeAlias = Callable[[Any, Region], Expr]
+"""A function of an outcome whose integers are expressions."""
 
 _MOST_ROLLS_OF_A_SIZE = 20_000  # that are listed only to see what a function returns
 
 
 class Waiting(Recipe):
-    """A roll that answers nothing, and whose outcomes may be of any kind, until it has numbers."""
+    """A roll that has no table, and whose outcomes may be of any kind, until it has numbers."""
 
     endless = True
 
     def with_values(self, values: Values) -> Roll:
+        raise NotImplementedError
+
+    def over_outcomes(self, function: OfOutcome, region: Region) -> Expr:
+        """Return the mean of a function of the outcome, whatever kind that is."""
         raise NotImplementedError
 
     def bounds(self, region: Region) -> Bounds:
@@ -74,7 +85,7 @@ class Waiting(Recipe):
 
 
 @record
-class WaitingMap(Waiting):
+class WaitingMap(Waiting, Dependent):
     """A function of outcomes that cannot be listed yet."""
 
     die: Roll
@@ -89,9 +100,62 @@ class WaitingMap(Waiting):
         die = substituted(self.die, values)
         return followed_by(die, partial(_on_faces, f) if self.takes_parts else f)
 
+    def _series(self) -> Series:
+        raise NoClosedForm
+
+    def _result(self, outcome: Any, region: Region) -> Any:
+        """Return what the function makes of an outcome: another, or a recipe."""
+        template, f = template_of(outcome), partial(_any_result, self.rule.function)
+        if not self.rule.symbols.isdisjoint(self.census.weight_symbols):
+            raise NoClosedForm  # a trace would take a chance for an integer
+        parts = template if self.takes_parts and isinstance(template, tuple) else (template,)
+        branches = remembered(self, parts, lambda: traced_on(f, parts, Region()))
+        values = dict(zip(integers_in(template), integers_in(outcome), strict=True))
+        result = next(
+            result
+            for guards, result in branches
+            if all(region.le(0, evaluated(guard, values, region)) for guard in guards)
+        )
+        if isinstance(result, Constant):
+            result = result.value
+        if isinstance(result, Recipe):
+            return result.subs(values)
+        return changed(result, lambda number: evaluated(number, values, region))
+
+    def _over_results(self, function: OfOutcome, region: Region) -> Expr:
+        def term(outcome: Any, inner: Region) -> Expr:
+            return function(self._result(outcome, inner), inner)
+
+        if isinstance(self.die, Waiting):
+            return self.die.over_outcomes(term, region)
+        if isinstance(self.die, Coded) and isinstance(self.die.code, Versus):
+            return self.die.code.over_scores(term, region)
+        raise NoClosedForm
+
+    def over_outcomes(self, function: OfOutcome, region: Region) -> Expr:
+        def term(result: Any, inner: Region) -> Expr:
+            is_rolled = isinstance(result, Recipe)
+            return result.expect(function, inner) if is_rolled else function(result, inner)
+
+        return self._over_results(term, region)
+
+    def over(self, answer: Callable[[Recipe, Region], Expr], region: Region) -> Expr:
+        def term(result: Any, inner: Region) -> Expr:
+            is_rolled = isinstance(result, Recipe)
+            return answer(result if is_rolled else Constant(as_integer(result)), inner)
+
+        return self._over_results(term, region)
+
+
+def as_integer(outcome: Any) -> Expr:
+    """Return an outcome that a question takes for an integer."""
+    if not isinstance(outcome, Expr | bool):
+        raise NoClosedForm
+    return Integer(outcome) if isinstance(outcome, bool) else outcome
+
 
 @record
-class MapOfSets(WaitingMap, Dependent):
+class MapOfSets(WaitingMap):
     """A held function of ``sets()`` that has been traced, and so has formulas."""
 
     @property
@@ -120,8 +184,8 @@ class MapOfSets(WaitingMap, Dependent):
             return self.in_statistics(region).bounds(region)
         return super().bounds(region)
 
-    def _series(self) -> Series:
-        raise NoClosedForm
+    def over_outcomes(self, function: OfOutcome, region: Region) -> Expr:
+        return self.expect(function, region)
 
     def _moments(self, order: int, region: Region) -> list[Expr]:
         return moments_from(self.in_statistics(region).cumulants(order, region))
@@ -189,6 +253,9 @@ def followed_by(roll: Roll, f: Callable[..., Any]) -> Roll:
 
 def part(roll: Roll, place: int) -> Roll:
     """Return ``marginal``, of tuples that may have to wait for numbers."""
+    is_contest = isinstance(roll, Coded) and isinstance(roll.code, Versus)
+    if is_contest and roll.shape_symbols - ties_of(roll) and -3 <= place < 3:
+        return ContestPart(cast(Versus, encoded(roll)[0]).pools, place % 3)
     if not isinstance(roll, Tuples) and (waits(roll) or _must_wait(roll)):
         return followed_by(roll, partial(_part_of, place))
     return marginal(roll, place)

@@ -189,6 +189,12 @@ def sources(groups: Sequence[Group]) -> list[Source]:
     return [dice, *hands] if dice or not hands else hands
 
 
+def face_bounds(groups: Sequence[Group], region: Region) -> Bounds:
+    ends = [g.shown.bounds(region) for g in groups if g.count != 0] or [(S.Zero, S.Zero)]
+    lows, highs = zip(*ends, strict=True)
+    return reduce(region.min, lows), reduce(region.max, highs)
+
+
 def stocks(groups: Sequence[Group], region: Region) -> list[Stock]:
     return [g.stock(region) for g in groups if g.count != 0]
 
@@ -317,9 +323,7 @@ class PoolRule(Recipe):
         return sum((g.count for g in self.groups), S.Zero)  # Add would import half of SymPy
 
     def face_bounds(self, region: Region) -> Bounds:
-        ends = [g.shown.bounds(region) for g in self.groups if g.count != 0] or [(S.Zero, S.Zero)]
-        lows, highs = zip(*ends, strict=True)
-        return reduce(region.min, lows), reduce(region.max, highs)
+        return face_bounds(self.groups, region)
 
     def _table(self) -> Counts:
         if all(g.die.finite for g in self.kinds):
