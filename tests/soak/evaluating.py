@@ -20,9 +20,15 @@ def evaluate(e, values):
         return _added_up(e.function, e.limits, values)
     if isinstance(e, Recursion):
         return _followed(e.definition, [evaluate(arg, values) for arg in e.args[1:]])
+    if e.is_Mul and e.has(AGAIN) and any(_is_zero(arg, values) for arg in e.args):
+        return S.Zero  # a branch that cannot happen
     if e.func == AGAIN:
         return values[AGAIN](*(evaluate(arg, values) for arg in e.args))
     return e.func(*(evaluate(arg, values) for arg in e.args)) if e.args else values.get(e, e)
+
+
+def _is_zero(factor, values):
+    return not factor.has(AGAIN) and evaluate(factor, values) == 0
 
 
 def _followed(definition, arguments):

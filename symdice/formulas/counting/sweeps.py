@@ -16,15 +16,17 @@ from functools import partial
 from itertools import accumulate, chain, pairwise
 from typing import Any, NamedTuple, TypeAlias
 
-from sympy import Add, Dummy, Expr, Mul, S, binomial, expand
+from sympy import Add, Dummy, Expr, Gt, Mul, S, binomial, expand, factor_terms
 
 from symdice.algebra.inequalities import nonnegative
+from symdice.algebra.unevaluated import cases, raw
 from symdice.base.errors import NoClosedForm
 from symdice.formulas.counting.classes import MOST_NESTED, greatest, smallest
 from symdice.formulas.endless.high_faces import Step, cap_for
 from symdice.formulas.endless.sets import over_sets
 from symdice.formulas.engine.explicit import each_in_place, in_place
 from symdice.formulas.engine.indices import NestedSum
+from symdice.formulas.engine.piecewise import by_cases
 from symdice.formulas.engine.recursions import Again, if_else, named, recursion
 from symdice.formulas.engine.region import INFINITY, Region, is_infinite
 from symdice.formulas.engine.sums import Term, sum_over
@@ -49,7 +51,6 @@ class Turn(NamedTuple):
     counts: Sequence[Expr]
     before: Sequence[Expr]
     sizes: Sequence[Expr]
-    showing: Expr  # is above 0 if any die can show the face
 
     def of(self, pools: Sequence[Sequence[int]]) -> Turn:
         """Return the turn for other pools, each of which is some of these together."""
@@ -57,7 +58,7 @@ class Turn(NamedTuple):
             [expand(Add(*(column[place] for place in pool))) for pool in pools]
             for column in (self.counts, self.before, self.sizes)
         )
-        return Turn(self.face, counts, before, sizes, self.showing)
+        return Turn(self.face, counts, before, sizes)
 
 
 def _first(state: State, region: Region) -> Any:
@@ -65,11 +66,12 @@ def _first(state: State, region: Region) -> Any:
 
 
 class Sweep(NamedTuple):
-    """A rule face by face, on expressions. It must cope with faces that no die can show."""
+    """A rule face by face, on expressions."""
 
     start: State
     step: Callable[[State, Turn, Region], State]
     result: Callable[[State, Region], Any] = _first
+    only_possible_faces: bool = False  # whether to pass over each face that no die can show
 
     def reading(self, pools: Sequence[Sequence[int]]) -> Sweep:
         """Return the same rule on some of several pools."""
@@ -83,6 +85,8 @@ def adding(gain: Callable[[Turn, Region], Expr]) -> Sweep:
 
 def side_by_side(sweeps: Sequence[Sweep]) -> Sweep:
     """Return several rules as one, whose result is the list of theirs."""
+    if len(sweeps) > 1 and any(sweep.only_possible_faces for sweep in sweeps):
+        raise NoClosedForm
     spans = list(pairwise(accumulate((len(sweep.start) for sweep in sweeps), initial=0)))
     each = list(zip(sweeps, spans, strict=True))
 
@@ -93,7 +97,8 @@ def side_by_side(sweeps: Sequence[Sweep]) -> Sweep:
     def result(state: State, region: Region) -> list[Any]:
         return [sweep.result(state[a:b], region) for sweep, (a, b) in each]
 
-    return Sweep([first for sweep in sweeps for first in sweep.start], step, result)
+    start = [first for sweep in sweeps for first in sweep.start]
+    return Sweep(start, step, result, sweeps[0].only_possible_faces)
 
 
 def overlap(a: tuple[Expr, Expr], b: tuple[Expr, Expr], region: Region) -> Expr:
@@ -115,9 +120,10 @@ def over_faces(
 ) -> Expr:
     """Return the mean of a function of a rule's result."""
     stocks = list(chain(*pools))
+    sizes = [stock.size for stock in stocks]
     edges = pairwise(accumulate(map(len, pools), initial=0))
     sweep = sweep.reading([range(a, b) for a, b in edges])
-    if not stocks:
+    if not stocks or sweep.only_possible_faces and region.le(Add(*sizes), 0):
         return function(sweep.result(sweep.start, region), region)
     if len(stocks) > MOST_NESTED or any(is_infinite(stock.faces[0]) for stock in stocks):
         raise NoClosedForm
@@ -128,10 +134,12 @@ def over_faces(
     def finish(left: State, state: State, inner: Region) -> Expr:
         return if_else(nonnegative(Add(*left) - 1), S.Zero, end(state, inner))
 
-    sizes, outside = [stock.size for stock in stocks], dict[int, Expr]()
+    outside: dict[int, Expr] = {}
     low = smallest([stock.faces[0] for stock in stocks], region)
     if not any(stock.faces[1] is INFINITY for stock in stocks):
         high = greatest([stock.faces[1] for stock in stocks], region)
+    elif sweep.only_possible_faces:
+        raise NoClosedForm
     else:
         step, dice = _as_expressions(sweep, sizes, region), [(s.size, *s.faces) for s in stocks]
         high, as_one = cap_for(step, sweep.start, end(step.state, region), dice, descending, region)
@@ -171,10 +179,13 @@ def over_faces(
                 top, bottom = weights[place].as_numer_denom()
                 outside[place] = top**stock.size / bottom**stock.size
         before = [size - dice for size, dice in zip(sizes, left, strict=True)]
-        turn = Turn(face, counts, before, sizes, showing)
-        moved = each_in_place(partial(sweep.step, state, turn), inner)
-        fewer = (dice - count for dice, count in zip(left, counts, strict=True))
-        term = Mul(*ways) * again(face + (-1 if descending else 1), *fewer, *moved)
+        turn = Turn(face, counts, before, sizes)
+        fewer = [dice - count for dice, count in zip(left, counts, strict=True)]
+        after = partial(again, face + (-1 if descending else 1), *fewer)
+        rest = by_cases(lambda r: after(*sweep.step(state, turn, r)), inner, polish=False)
+        if sweep.only_possible_faces and not inner.is_nonzero(factor_terms(showing)):
+            rest = cases((rest, raw(Gt, showing, S.Zero)), (after(*state), True))
+        term = raw(Mul, *(factor for factor in (*ways, rest) if factor != 1))
         return NestedSum(term, *((i, S.Zero, m) for i, m in zip(counts, left, strict=True)))
 
     names = ["v", *_names("m", len(stocks)), *_names("z", len(sweep.start))]
@@ -185,7 +196,7 @@ def over_faces(
 def _as_expressions(sweep: Sweep, sizes: State, region: Region) -> Step:
     state, counts, before = ([Dummy() for _ in like] for like in (sweep.start, sizes, sizes))
     face, showing = Dummy("face"), Dummy("showing")
-    turn = Turn(face, counts, before, sizes, showing)
+    turn = Turn(face, counts, before, sizes)
     moved = each_in_place(partial(sweep.step, state, turn), region)
     return Step(state, face, counts, before, showing, moved)
 

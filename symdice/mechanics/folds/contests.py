@@ -17,8 +17,8 @@ from symdice.formulas.counting.sweeps import State, Sweep, Turn, over_faces, ove
 from symdice.formulas.dice.cumulants import cumulants_from
 from symdice.formulas.dice.orderings import highest_dice
 from symdice.formulas.engine.ranges import by_lookup
-from symdice.formulas.engine.region import INFINITY, Region
-from symdice.formulas.engine.sums import Term, sum_over
+from symdice.formulas.engine.region import INFINITY, Region, is_infinite
+from symdice.formulas.engine.sums import Term, sum_over, written_out
 from symdice.kernels.pools.contests import versus
 from symdice.kernels.pools.memoryless import ordering_table
 from symdice.kernels.pools.steps import Steps, remembering
@@ -234,9 +234,17 @@ class ContestPart(OnPools):
     def _table(self) -> Counts:
         return tally((self._part(code), ways) for code, ways in self.whole.table().items())
 
-    def _at_rank(self, rank: Expr) -> Recipe:
+    def _at_rank(self, rank: Expr, region: Region) -> Expr:
+        """Return the chance that the pair of that rank counts."""
         ours, theirs = (on_pool(Keep(pool, NthHighest(rank))) for pool in self.pools)
-        return compare(ours, (">", "=", "<")[self.place], theirs)
+
+        def counts(face: Expr, inner: Region) -> Expr:
+            ranges = (-INFINITY, face - 1), (face, face), (face + 1, INFINITY)
+            return theirs.chance(*ranges[self.place], inner)
+
+        if not is_infinite((faces := ours.bounds(region))[1]):
+            return ours.weighted_sum(counts, *faces, region)
+        return compare(ours, (">", "=", "<")[self.place], theirs).pmf(S.One, region)
 
     def _pairs(self, region: Region) -> Expr:
         if any(g.adds is not None for pool in self.pools for g in pool):
@@ -251,7 +259,8 @@ class ContestPart(OnPools):
             raise NoClosedForm
         if region.le(self._pairs(region), 0):
             return function(S.Zero, region)
-        return self._at_rank(S.One).expect(function, region)
+        p = self._at_rank(S.One, region)
+        return p * function(S.One, region) + (1 - p) * function(S.Zero, region)
 
     @formula("chance")
     def _chance(self, low: Expr, high: Expr, region: Region) -> Expr:
@@ -264,8 +273,16 @@ class ContestPart(OnPools):
             return cumulants_from(self._moments(order, region))
         if order > 1:
             raise NoClosedForm
-        pairs = self._pairs(region)
-        return [sum_over(lambda rank, r: self._at_rank(rank).pmf(S.One, r), S.One, pairs, region)]
+        pairs, most = self._pairs(region), self.bounds(region)[1]
+        if not (most.is_Integer or region.is_explicit):
+            raise NoClosedForm
+
+        def at(rank: Expr, inner: Region) -> Expr:
+            return self._at_rank(rank, inner) if inner.le(rank, pairs) else S.Zero
+
+        if most.is_Integer:
+            return [written_out(at, S.One, most.p, region)]
+        return [sum_over(at, S.One, pairs, region)]
 
 
 def _most(pool: Sequence[Group]) -> Expr:

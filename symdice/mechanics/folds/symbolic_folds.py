@@ -16,7 +16,7 @@ from functools import cached_property, partial
 from itertools import chain
 from typing import Any, cast
 
-from sympy import Add, Expr, Mul, S, Symbol
+from sympy import Add, Expr, Mul, S, Sum, Symbol, Tuple
 
 from symdice.base.errors import DiceError, NoClosedForm
 from symdice.formulas.counting.classes import OfCounts, over_kinds
@@ -34,7 +34,7 @@ from symdice.mechanics.outcomes.waiting import OfOutcome, Waiting, as_integer
 from symdice.mechanics.pools.groups import Group, face_bounds, stocks
 from symdice.mechanics.pools.listing import few_dice
 from symdice.mechanics.ties.mentions import Tally, ties_of
-from symdice.recipes.constants import Constant, is_between
+from symdice.recipes.constants import Constant, indicator, is_between
 from symdice.recipes.functions import Calls
 from symdice.recipes.node import Values, builds, record
 from symdice.recipes.recipe import Bounds, Recipe
@@ -141,6 +141,8 @@ class WaitingFold(Waiting):
             return None
         moments = (partial(_moment_of_gains, step, r) for r in range(1, order + 1))
         mean, *squares = (self._over_sizes(moment, region) for moment in moments)
+        if not region.is_explicit and Tuple(mean, *squares).has(Sum):
+            return None  # sums that did not close read better as they were written
         return [step.start[0] + mean, *(square - mean**2 for square in squares)]
 
     @formula("pgf")
@@ -153,7 +155,13 @@ class WaitingFold(Waiting):
 
     @formula("chance")
     def _chance(self, low: Expr, high: Expr, region: Region) -> Expr:
-        return self._expect(is_between(low, high), region)
+        if low != high:
+            return self._expect(is_between(low, high), region)
+
+        def is_that(state: Any, inner: Region) -> Expr:
+            return indicator(isinstance(state, Expr | bool) and inner.eq(as_integer(state), low))
+
+        return self.over_outcomes(is_that, region)
 
     @formula("expect")
     def _expect(self, function: Term, region: Region) -> Expr:

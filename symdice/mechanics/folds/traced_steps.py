@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from typing import Any, TypeAlias
 
-from sympy import Add, Expr, Gt, Max, Min, Mul, S, Symbol, expand, factor_terms
+from sympy import Add, Expr, Max, Min, Mul, S, Symbol, expand
 
 from symdice.algebra.inequalities import is_integer_valued, nonnegative
-from symdice.algebra.unevaluated import cases, raw
 from symdice.base.errors import NoClosedForm
 from symdice.formulas.counting.sweeps import State, Sweep, Turn
 from symdice.formulas.engine import region as regions
-from symdice.formulas.engine.explicit import each_in_place
 from symdice.formulas.engine.ranges import rank
 from symdice.formulas.engine.region import Region
 from symdice.recipes.constants import Constant
@@ -90,7 +88,7 @@ class TracedStep(Node):
         values = dict(zip(unknowns, [face, *counts, *integers], strict=True))
         for guards, next_shape, results in self.moves[shape]:
             if all(region.le(0, evaluated(guard, values, region)) for guard in guards):
-                return self._state(next_shape, [evaluated(r, values, region) for r in results])
+                return self._state(next_shape, [_decided(r, values, region) for r in results])
         return state  # no roll leads here
 
     def _always(
@@ -125,13 +123,9 @@ class TracedStep(Node):
 
     def sweep(self) -> Sweep:
         def step(state: State, turn: Turn, region: Region) -> State:
-            new = each_in_place(partial(self.after, state, turn.face, turn.counts), region)
-            if self.skips_absent_faces or region.is_nonzero(factor_terms(turn.showing)):
-                return new
-            can_show = raw(Gt, turn.showing, S.Zero)
-            return [cases((a, can_show), (b, True)) for a, b in zip(new, state, strict=True)]
+            return self.after(state, turn.face, turn.counts, region)
 
-        return Sweep(self.first, step, self.outcome)
+        return Sweep(self.first, step, self.outcome, not self.skips_absent_faces)
 
     @cached_property
     def gains(self) -> list[tuple[Guards, Expr]] | None:
@@ -156,6 +150,16 @@ class TracedStep(Node):
             Traced((FACE,), tuple((guards, Constant(gain.coeff(count))) for guards, gain in gains))
             for count in counts
         ]
+
+
+def _decided(value: Expr, values: Values, region: Region) -> Expr:
+    """Substitute. A closed form needs each ``Max`` and ``Min`` as cases again."""
+    if region.is_explicit or not value.has(Max, Min):
+        return evaluated(value, values, region)
+    parts = [_decided(part, values, region) for part in value.args]
+    if isinstance(value, Max | Min):
+        return reduce(region.max if isinstance(value, Max) else region.min, parts)
+    return value.func(*parts)
 
 
 def _extreme(a: Expr, b: Expr, guard: Expr) -> Expr | None:
