@@ -171,6 +171,6 @@ def test_nonsense_is_refused_by_name(nonsense, named):
 
 
 def test_no_closed_form_names_the_symbol():
-    for ask in ((n @ X).pmf, lambda: (n @ X).sample(1), pool(n, d(s)).largest_set().mean):
+    for ask in ((n @ X).pmf, lambda: (n @ X).sample(1), (n @ X).median):
         with pytest.raises(NoClosedForm, match=r"\bn\b"):
             ask()

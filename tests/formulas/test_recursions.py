@@ -55,7 +55,10 @@ from tests.soak.evaluating import WAYS, agrees, value_by
         ("fold(lambda z, v, i: z + 1 - i * i, 0, pool(n, Die([1, 2, 4])) + pool(m, d(s)))", MEAN),
         ("fold(lambda z, v, i: z - v * i if i > 1 else z, t, pool(d(3) - 1, d(s)))", PMF),
         ("fold(lambda z, v, i: min(z, (-i, v)), (0, 0), pool(n, d(s))).marginal(1)", TAIL),
-        ("fold(lambda z, v, i: z or i > 1, False, pool(n, d(s))).map({0: 'N', 1: 'Y'}).eq('N')", MEAN),
+        (
+            "fold(lambda z, v, i: i > 1 or z, 0, pool(n, d(s))).map({0: 'N', 1: 'Y'}).eq('N')",
+            MEAN,
+        ),
         ("2 * fold(lambda z, v, i: z + i * i * (v == 'a'), 0, pool(n, Die(['a', 'b'])))", PMF),
         ("(lambda R: fold(lambda z, v, i: z + i // 2, 0, R) - R.sum())(pool(n, d(s)).once())", PMF),
     ],
@@ -101,20 +104,19 @@ def test_states_of_several_shapes():
 
 
 @pytest.mark.parametrize(
-    "step",
+    ("step", "mean"),
     [
-        lambda z, v, i: z + [0, 1, 5, 9, 9][i],
-        lambda z, v, i: z + i / 2,
-        lambda z, v, i: z + i * (v >= 4 * p),
-        lambda z, v, i: z + i * (type(v) is int),
-        lambda z, v, i: z + 6 // v * i,
+        (lambda z, v, i: z + [0, 7, 9][i], 7),
+        (lambda z, v, i: z + i / 2, Rational(1, 2)),
+        (lambda z, v, i: z + i * (v >= 4 * p), 1),
+        (lambda z, v, i: z + i * (type(v) is int), 1),
     ],
 )
-def test_a_step_that_cannot_be_traced_still_waits(step):
+def test_a_step_that_cannot_be_traced_still_waits(step, mean):
     X = fold(step, 0, pool(n, hits(2, p) + 1))
     with pytest.raises(NoClosedForm):
         X.mean()
-    assert X.subs(n=1, p=0).mean() == step(0, 1, 1) if p not in step.__code__.co_names else True
+    assert X.subs(n=1, p=0).mean() == mean
 
 
 def test_a_fraction_in_a_step_undoes_its_trace():

@@ -13,7 +13,6 @@ from symdice import (
     DiceError,
     DiceWarning,
     Die,
-    NoClosedForm,
     P,
     TooLarge,
     d,
@@ -136,8 +135,7 @@ def test_symbolic_weights():
 def test_a_fold_waits_for_its_symbols():
     matches = fold(lambda k, face, count: k + count * (face == t), 0, pool(n, d(s)))
     assert matches.free_symbols == {n, s, t}
-    with pytest.raises(NoClosedForm):
-        matches.mean()
+    assert matches.mean().subs({n: 2, s: 6, t: 3}) == Rational(1, 3)
     assert P((matches >= 1).subs(n=2).subs(s=6, t=3)) == Rational(11, 36)
     best = fold(lambda best, face, count: max(best, (count, face)), (0, 0), pool(n, d(2)))
     assert best.subs(n=2).pmf() == {
@@ -251,8 +249,7 @@ def test_a_waiting_fold_may_end_in_any_outcomes():
     waiting = fold(best, (0, 0), pool(n, d(4)))
     assert waiting.marginal(1).subs(n=2).mean() == Rational(25, 8)
     assert P(waiting.isin([(2, 2), (2, 1)]).subs(n=2)) == Rational(1, 8)
-    with pytest.raises(DiceError, match="Give n a number"):
-        waiting.pmf((2, 2))
+    assert waiting.pmf((2, 2)).subs(n, 2) == Rational(1, 16)
     halves = fold(lambda total, face, count: total + count / 2, 0, pool(n, d(6)))
     assert halves.subs(n=3).pmf() == {Rational(3, 2): 1}
     with pytest.raises(DiceError, match="other outcomes"):

@@ -195,10 +195,10 @@ def over_faces(
 
 def _as_expressions(sweep: Sweep, sizes: State, region: Region) -> Step:
     state, counts, before = ([Dummy() for _ in like] for like in (sweep.start, sizes, sizes))
-    face, showing = Dummy("face"), Dummy("showing")
+    face = Dummy("face")
     turn = Turn(face, counts, before, sizes)
     moved = each_in_place(partial(sweep.step, state, turn), region)
-    return Step(state, face, counts, before, showing, moved)
+    return Step(state, face, counts, before, moved)
 
 
 def _clamped(stock: Stock, cap: Expr) -> Stock:

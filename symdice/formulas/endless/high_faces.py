@@ -39,14 +39,11 @@ class Step(NamedTuple):
     face: Dummy
     counts: Sequence[Dummy]
     before: Sequence[Dummy]
-    showing: Dummy
     moved: Values
 
-    def after(
-        self, state: Values, face: Expr, counts: Values, before: Values, showing: Expr = S.One
-    ) -> list[Expr]:
-        old = [*self.state, self.face, *self.counts, *self.before, self.showing]
-        values = dict(zip(old, [*state, face, *counts, *before, showing], strict=True))
+    def after(self, state: Values, face: Expr, counts: Values, before: Values) -> list[Expr]:
+        old = [*self.state, self.face, *self.counts, *self.before]
+        values = dict(zip(old, [*state, face, *counts, *before], strict=True))
         return [rewritten(part, values.get) for part in self.moved]
 
 
@@ -153,7 +150,7 @@ def cap_for(
 
     ``end`` is the answer for a last state. Each kind of dice is its number, and its bounds.
     """
-    own = [*step.state, *step.counts, *step.before, step.showing]
+    own = [*step.state, *step.counts, *step.before]
     guesses, ceilings = [low if high is INFINITY else high + 1 for _, low, high in dice], {}
     for place, (part, value) in enumerate(zip(step.state, step.moved, strict=True)):
         starts, is_settled = _starts(value, step.face, region)
@@ -174,7 +171,7 @@ def cap_for(
         rows.append(number - Add(*shares))
     lowest = -latest([-low for _, low, _ in dice], region)
     anywhere = Region(region.inequalities).given(*map(nonnegative, [*rows, _FACE - lowest]))
-    one_step = step.after(state, _FACE, counts, before, step.showing)
+    one_step = step.after(state, _FACE, counts, before)
     anywhere = _never_below(step, start, one_step, anywhere)
     high_up, proof = anywhere.within(_FACE, _CAP, INFINITY), _Proof(ceilings, anywhere)
     earlier = [
@@ -189,8 +186,8 @@ def cap_for(
             done = [a + b for a, b in zip(done, shown, strict=True)]
         return reached
 
-    from_capped = step.after(proof.capped(state), _FACE, counts, before, step.showing)
-    no_dice = step.after(state, _FACE, [S.Zero] * len(dice), earlier, step.showing)
+    from_capped = step.after(proof.capped(state), _FACE, counts, before)
+    no_dice = step.after(state, _FACE, [S.Zero] * len(dice), earlier)
     first, second = (_CAP, firsts), (_CAP, seconds)
     if not (
         proof.alike(no_dice, state, high_up)

@@ -13,6 +13,7 @@ from sympy import Add, Expr, Integer, S, integer_nthroot
 
 from symdice.base.errors import DiceError, NoClosedForm
 from symdice.base.exact import brief
+from symdice.formulas.counting.classes import smallest
 from symdice.formulas.counting.sweeps import State, Sweep, Turn, over_faces, overlap
 from symdice.formulas.dice.cumulants import cumulants_from
 from symdice.formulas.dice.orderings import highest_dice
@@ -249,7 +250,7 @@ class ContestPart(OnPools):
     def _pairs(self, region: Region) -> Expr:
         if any(g.adds is not None for pool in self.pools for g in pool):
             raise NoClosedForm
-        return region.min(*map(_most, self.pools))
+        return smallest([_most(pool) for pool in self.pools], region)
 
     @formula("expect")
     def _expect(self, function: Term, region: Region) -> Expr:
@@ -257,7 +258,7 @@ class ContestPart(OnPools):
             return self.whole.over_scores(lambda score, r: function(score[self.place], r), region)
         if not region.surely(self._pairs(region), 1):
             raise NoClosedForm
-        if region.le(self._pairs(region), 0):
+        if any(region.le(_most(pool), 0) for pool in self.pools):
             return function(S.Zero, region)
         p = self._at_rank(S.One, region)
         return p * function(S.One, region) + (1 - p) * function(S.Zero, region)
@@ -274,11 +275,12 @@ class ContestPart(OnPools):
         if order > 1:
             raise NoClosedForm
         pairs, most = self._pairs(region), self.bounds(region)[1]
+        sizes = [_most(pool) for pool in self.pools]
         if not (most.is_Integer or region.is_explicit):
             raise NoClosedForm
 
         def at(rank: Expr, inner: Region) -> Expr:
-            return self._at_rank(rank, inner) if inner.le(rank, pairs) else S.Zero
+            return self._at_rank(rank, inner) if all(inner.le(rank, n) for n in sizes) else S.Zero
 
         if most.is_Integer:
             return [written_out(at, S.One, most.p, region)]

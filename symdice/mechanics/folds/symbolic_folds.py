@@ -12,36 +12,58 @@ these that applies:
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
-from typing import Any, cast
+from typing import Any, NoReturn, cast
 
 from sympy import Add, Expr, Mul, S, Sum, Symbol, Tuple
 
 from symdice.base.errors import DiceError, NoClosedForm
 from symdice.formulas.counting.classes import OfCounts, over_kinds
-from symdice.formulas.counting.sweeps import over_faces
+from symdice.formulas.counting.sweeps import Sweep, over_faces
 from symdice.formulas.engine.region import Region, Split
 from symdice.formulas.engine.sums import Term, sum_over
 from symdice.kernels.pools.evaluator import hashable
 from symdice.mechanics.dice.mapping import joint_mean, sorted_mean
 from symdice.mechanics.dice.totals import add
 from symdice.mechanics.folds.folds import with_numbers, written_fold
-from symdice.mechanics.folds.operands import Whole, wholes
+from symdice.mechanics.folds.operands import Whole, one_roll, wholes
 from symdice.mechanics.folds.traced_steps import TracedStep, traced_step
 from symdice.mechanics.outcomes.codings import WHOLE, Coding, Labels
 from symdice.mechanics.outcomes.waiting import OfOutcome, Waiting, as_integer
 from symdice.mechanics.pools.groups import Group, face_bounds, stocks
 from symdice.mechanics.pools.listing import few_dice
-from symdice.mechanics.ties.mentions import Tally, ties_of
+from symdice.mechanics.ties.binding import Shared
+from symdice.mechanics.ties.hands import OfHands
+from symdice.mechanics.ties.mentions import Mention, Tally, ties_of
 from symdice.recipes.constants import Constant, indicator, is_between
 from symdice.recipes.functions import Calls
-from symdice.recipes.node import Values, builds, record
+from symdice.recipes.node import Node, Values, builds, record
 from symdice.recipes.recipe import Bounds, Recipe
 from symdice.recipes.roll import Condition, Roll
 from symdice.recipes.stand_ins import Untraceable
 from symdice.recipes.tracing import Opaque
 from symdice.routes.symbolic import formula
+
+
+@record
+class _Swept(Node):
+    """A traced fold, as the reading of a roll."""
+
+    step: TracedStep
+    descending: bool
+
+    def written(self, pools: Sequence[str]) -> str:
+        return written_fold(pools, self.descending)
+
+    def read(self, faces: Sequence[Any], region: Region) -> NoReturn:
+        raise NoClosedForm
+
+    def sweep(self, descending: bool) -> Sweep:
+        if descending != self.descending:
+            raise NoClosedForm
+        return self.step.sweep()._replace(result=lambda z, r: as_integer(self.step.outcome(z, r)))
 
 
 @record
@@ -69,6 +91,19 @@ class WaitingFold(Waiting):
     @property
     def gives_integers(self) -> bool:
         return self.step is not None and self.step.gives_integers
+
+    def in_statistics(self, region: Region) -> Recipe:
+        """Return a fold on one roll that is made once as one more statistic of that roll."""
+        shared, pools = one_roll(self.operands), wholes(self.operands)
+        if shared is None or pools is None or self.step is None or not self.gives_integers:
+            raise NoClosedForm
+        source, places = shared
+        if source.sizes and not self.step.skips_absent_faces:
+            raise NoClosedForm
+        reading = OfHands(source.hands, places, _Swept(self.step, self.descending))
+        mention = Mention(source, reading, replace(self, operands=tuple(pools)))
+        is_apart = source.are_apart(places)
+        return mention if is_apart else replace(mention, alone=Shared(source, mention))
 
     @cached_property
     def _traced(self) -> tuple[TracedStep, list[Whole]]:
