@@ -11,7 +11,7 @@ from functools import cache
 from itertools import count
 from typing import Any, TypeAlias
 
-from sympy import Expr, S
+from sympy import Expr, S, Symbol
 
 from symdice.base.errors import DiceError, NoClosedForm
 from symdice.base.exact import StandIn
@@ -70,7 +70,7 @@ def traced_on(
     if (reach := Reach(function)).unmasks:
         raise NoClosedForm
     try:
-        found = branches_of(reach, stand_ins, start, met := set())
+        found = branches_of(reach, stand_ins, start, met := set[Symbol]())
     except (DiceError, Untraceable):
         raise NoClosedForm from None
     if any(not isinstance(symbol, Rolled) for symbol in met - reach.symbols):
