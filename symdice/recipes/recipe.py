@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any, TypeAlias
 
-from sympy import Expr, Integer, S, Symbol
+from sympy import Dummy, Expr, Integer, S, Symbol
 
 from symdice.base.errors import NoClosedForm
 from symdice.formulas.dice.cumulants import cumulants_from
@@ -150,7 +150,7 @@ class Recipe(Roll):
         def from_low(outcome: Expr, outer: Region) -> Expr:
             return in_place(lambda r: function(outcome, r) if r.le(low, outcome) else S.Zero, outer)
 
-        if region.is_explicit and high is INFINITY:
+        if region.is_explicit and high is INFINITY and not low.has(Dummy):
             with suppress(NoClosedForm):
                 if not is_infinite(least := self.bounds(region)[0]):
                     return mean_by_tail(self, least, from_low, region)

@@ -14,9 +14,10 @@ from sympy import Add, And, Basic, Dummy, Expr, Piecewise, S, Sum, binomial, exp
 
 from symdice.algebra.inequalities import Inequality, nonnegative
 from symdice.algebra.summands import line
-from symdice.algebra.unevaluated import outermost, rewritten
+from symdice.algebra.unevaluated import outermost
 from symdice.base.errors import NoClosedForm
 from symdice.base.exact import power
+from symdice.formulas.endless.tails import put
 from symdice.formulas.engine.indices import NestedSum, Range
 from symdice.formulas.engine.polynomials import choose
 from symdice.formulas.engine.region import Region
@@ -32,13 +33,6 @@ class Shape(NamedTuple):
 
 Terms: TypeAlias = dict[Shape, Expr]
 """The coefficient of each shape, which lies inside that shape's sums too."""
-
-
-def put(term: Expr, index: Expr, value: Expr) -> Expr:
-    """Substitute, and leave every case and sum where it is."""
-    return rewritten(
-        term, lambda part: value if part == index else None if part.has(index) else part
-    )
 
 
 def _collected(terms: Iterable[tuple[Shape, Expr]]) -> Terms:

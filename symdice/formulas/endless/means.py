@@ -16,9 +16,9 @@ from symdice.algebra.inequalities import is_integer_valued
 from symdice.algebra.unevaluated import cases, rewritten
 from symdice.base.errors import NoClosedForm
 from symdice.formulas.dice.cumulants import moments_from
-from symdice.formulas.endless.geometric_terms import Shape, geometric_terms, put
+from symdice.formulas.endless.geometric_terms import Shape, geometric_terms
 from symdice.formulas.endless.sums import latest
-from symdice.formulas.endless.tails import Tail
+from symdice.formulas.endless.tails import Tail, put
 from symdice.formulas.engine.indices import NestedSum
 from symdice.formulas.engine.region import INFINITY, Region
 from symdice.formulas.engine.sums import Term, sum_over

@@ -12,12 +12,12 @@ from sympy import Add, Dummy, Eq, Expr, Max, Mul, Piecewise, S, expand
 
 from symdice.algebra.summands import geometric_tail
 from symdice.base.errors import NoClosedForm
-from symdice.formulas.endless.geometric_terms import geometric_terms, put
-from symdice.formulas.endless.tails import Tail, binding
+from symdice.formulas.endless.geometric_terms import geometric_terms
+from symdice.formulas.endless.tails import Tail, binding, put
 from symdice.formulas.engine.indices import NestedSum, Range
 from symdice.formulas.engine.region import Region
 
-_MOST_PERIODS = 3
+_MOST_NESTED = 3
 
 
 def latest(starts: Sequence[Expr], region: Region) -> Expr:
@@ -37,8 +37,12 @@ def _finite(term: Expr, index: Expr, first: Expr, last: Expr) -> Expr:
     return NestedSum(term, (index, first, last))
 
 
-def endless_sum(term: Expr, index: Dummy, low: Expr, region: Region, depth: int = 0) -> Expr:
+def endless_sum(
+    term: Expr, index: Dummy, low: Expr, region: Region, depth: int = 0, is_formal: bool = False
+) -> Expr:
     """Return the sum of a term from ``low`` on, or raise ``NoClosedForm``.
+
+    A sum that ``is_formal`` need not converge, and means something only in a difference.
 
     >>> from sympy import floor
     >>> from sympy.abc import s
@@ -46,34 +50,46 @@ def endless_sum(term: Expr, index: Dummy, low: Expr, region: Region, depth: int 
     >>> endless_sum(2 ** -floor(v / s), v, S.Zero, region)
     Sum(2/2**floor(_r/s), (_r, 0, s - 1))
     """
-    tail = Tail(index)
+    if depth > _MOST_NESTED:
+        raise NoClosedForm
+
+    def as_a_difference(term: Expr, index: Dummy, first: Expr, last: Expr, inner: Region) -> Expr:
+        a, b = (endless_sum(term, index, end, inner, depth + 1, True) for end in (first, last + 1))
+        return a - b
+
+    tail = Tail(index, None if is_formal else as_a_difference)
     later = tail.of(term, region)
     start = latest([low, *tail.starts], region)
     head = _finite(term, index, low, start - 1)
     if not tail.periods:
-        return head + _series(put(later, index, start + index), index, region)
+        return head + _series(put(later, index, start + index), index, region, is_formal)
     period, rest, laps = tail.periods[0], Dummy("r"), Dummy("q")
-    if depth == _MOST_PERIODS or not region.surely(1, period):
+    if not region.surely(1, period):
         raise NoClosedForm
     last, term = start + period - 1, put(later, index, period * laps + rest)
     with binding(rest):
-        alike = endless_sum(term, laps, S.Zero, region.within(rest, start, last), depth + 1)
+        alike = endless_sum(
+            term, laps, S.Zero, region.within(rest, start, last), depth + 1, is_formal
+        )
     return head + _finite(alike, rest, start, last)
 
 
-def _series(term: Expr, index: Dummy, region: Region) -> Expr:
+def _series(term: Expr, index: Dummy, region: Region, is_formal: bool) -> Expr:
     """Add up polynomials times geometric terms, from 0 on.
 
     In a sum that converges, the terms whose ratio is 1 cancel each other, so they are left out.
     """
     parts: dict[tuple[Range, ...], list[Expr]] = {}
     for (ratio, degree, ranges), coefficient in geometric_terms(term, index, region).items():
+        may_be_one = _may_be_one(ratio, ranges, region)
+        if is_formal and (may_be_one or ratio == 1):
+            raise NoClosedForm
         if ratio == 1 and not region.may_diverge:
             continue
         if not region.converges(ratio):
             raise NoClosedForm("It is an endless sum, which may have no finite value.")
         series = geometric_tail([*[S.Zero] * degree, S.One], ratio, S.Zero)
-        if _may_be_one(ratio, ranges, region):
+        if may_be_one:
             series = Piecewise((0, Eq(ratio, 1, evaluate=False)), (series, True), evaluate=False)
         parts.setdefault(ranges, []).append(coefficient * series)
     return Add(*(NestedSum(Add(*own), *over) if over else Add(*own) for over, own in parts.items()))
@@ -85,6 +101,6 @@ def _may_be_one(ratio: Expr, ranges: Sequence[Range], region: Region) -> bool:
         region = region.within(*limits)
     powers = (factor.as_base_exp() for factor in Mul.make_args(ratio))
     return not ratio.is_number and all(
-        base == -1 or (base.is_Symbol and times != -1) or not region.is_nonzero(times)
+        base == -1 or (base.is_Symbol and not region.surely(2, base)) or not region.is_nonzero(times)
         for base, times in powers
     )

@@ -6,9 +6,10 @@ settled. A quotient of the index is then all that is left, and that repeats with
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
 
 from sympy import (
     Abs,
@@ -34,10 +35,26 @@ from sympy.core.relational import Relational
 
 from symdice.algebra.inequalities import is_integer_valued
 from symdice.algebra.summands import coefficients, line
-from symdice.algebra.unevaluated import outermost, rebuilt
+from symdice.algebra.unevaluated import outermost, rebuilt, rewritten
 from symdice.base.errors import NoClosedForm
 from symdice.formulas.engine.indices import NestedSum
 from symdice.formulas.engine.region import Region, Split
+
+Closing: TypeAlias = Callable[[Expr, Dummy, Expr, Expr, Region], Expr]
+"""From the term, index and limits of a sum to an equal value whose sums have other limits."""
+
+
+def put(term: Expr, index: Expr, value: Expr) -> Expr:
+    """Substitute, and leave every sum and every open case where it is."""
+
+    def rule(part: Basic) -> Basic | None:
+        if part == index or not part.has(index):
+            return value if part == index else part
+        if not isinstance(part, Piecewise):
+            return None
+        return Piecewise(*(rewritten(case, rule).args for case in part.args), evaluate=False)
+
+    return rewritten(term, rule)
 
 
 @contextmanager
@@ -62,6 +79,7 @@ class Tail:
     """
 
     index: Dummy
+    close: Closing | None = None  # for an inner sum that grows with the index
     starts: list[Expr] = field(default_factory=list)
     periods: list[Expr] = field(default_factory=list)  # of the quotients that are left
 
@@ -99,7 +117,12 @@ class Tail:
     def _of_sum(self, total: Sum, region: Region) -> Expr:
         term, index, *limits = outermost(total)
         first, last = (self.of(limit, region) for limit in limits)
-        inner = Tail(self.index, periods=self.periods)
+        if first.has(self.index) or last.has(self.index):
+            if not (width := expand(last - first)).has(self.index):
+                term, first, last = put(term, index, first + index), S.Zero, width
+            elif self.close is not None:
+                return self.of(self.close(term, index, first, last, region), region)
+        inner = replace(self, starts=[])
         with binding(index):
             term = inner.of(term, region.within(index, first, last))
         for start in inner.starts:  # the latest start that any of its terms needs
