@@ -101,6 +101,8 @@ def _may_be_one(ratio: Expr, ranges: Sequence[Range], region: Region) -> bool:
         region = region.within(*limits)
     powers = (factor.as_base_exp() for factor in Mul.make_args(ratio))
     return not ratio.is_number and all(
-        base == -1 or (base.is_Symbol and not region.surely(2, base)) or not region.is_nonzero(times)
+        base == -1
+        or (base.is_Symbol and not region.surely(2, base))
+        or not region.is_nonzero(times)
         for base, times in powers
     )

@@ -29,7 +29,7 @@ from symdice.kernels.pools.evaluator import Deck, Source
 from symdice.kernels.pools.memoryless import ordering_table
 from symdice.kernels.pools.steps import Steps, remembering
 from symdice.kernels.rings.counts import Counts, Groups, tally
-from symdice.mechanics.dice.arithmetic import Clamp, clamp_arguments, clamp_conditions
+from symdice.mechanics.dice.arithmetic import clamp_arguments, clamp_conditions
 from symdice.mechanics.dice.exploding import (
     Score,
     endless_refusal,
@@ -285,10 +285,6 @@ class PoolRule(Recipe):
         """Return bounds that hold however many dice are added."""
         return -INFINITY, INFINITY
 
-    def highest_within(self, result: Expr, region: Region) -> Expr:
-        """Return a face such that any higher one counts for nothing, or takes it past a result."""
-        raise NoClosedForm
-
     def enough(self) -> tuple[int, bool]:
         """Return how many equal dice the rule tells apart, and whether more add their faces."""
         raise NoClosedForm
@@ -352,14 +348,7 @@ class PoolRule(Recipe):
 
     @recursive("chance")
     def _chance_face_by_face(self, low: Expr, high: Expr, region: Region) -> Expr:
-        least, most = self.face_bounds(region)
-        if most is not INFINITY:
-            return self.face_by_face(is_between(low, high), region)
-        if high is INFINITY:
-            return 1 - self.chance(-INFINITY, low - 1, region)
-        cap = region.max(self.highest_within(high, region) + 1, region.max(least, 1))
-        dice = [replace(g, die=Clamp(g.die, -INFINITY, cap)) for g in self.kinds]
-        return self.on(dice).face_by_face(is_between(low, high), region)
+        return self.face_by_face(is_between(low, high), region)
 
     @explicit("expect")
     def over_face_counts(self, function: Term, region: Region) -> Expr:

@@ -38,12 +38,13 @@ from symdice.kernels.pools.steps import Steps
 from symdice.kernels.rings.counts import Counts, Groups
 from symdice.kernels.series.series import Series
 from symdice.kernels.totals import mixtures
+from symdice.mechanics.dice.arithmetic import Clamp
 from symdice.mechanics.dice.reweighting import partial_mean
 from symdice.mechanics.dice.scaling import scale, times
 from symdice.mechanics.pools.groups import FaceCounts, Group, PoolRule, pool_total
 from symdice.mechanics.pools.ranks import Ranks, all_but
 from symdice.recipes.conditions import whole_from
-from symdice.recipes.constants import Constant
+from symdice.recipes.constants import Constant, is_between
 from symdice.recipes.node import Rolled, builds, record
 from symdice.recipes.recipe import Bounds, Recipe
 from symdice.recipes.roll import Condition
@@ -51,7 +52,7 @@ from symdice.recipes.selections import Ranges
 from symdice.routes import numeric
 from symdice.routes.memo import UNANSWERED
 from symdice.routes.numeric import Chances
-from symdice.routes.symbolic import explicit, fallback, formula
+from symdice.routes.symbolic import explicit, fallback, formula, recursive
 
 _MOST_SPLIT = 12  # dice kept or dropped, in a generating function written out
 
@@ -128,7 +129,8 @@ class Keep(PoolRule):
 
         return adding(gain)
 
-    def highest_within(self, result: Expr, region: Region) -> Expr:
+    def _highest_within(self, result: Expr, region: Region) -> Expr:
+        """Return a face such that any higher die is either dropped, or takes it past a result."""
         if is_infinite(least := self.face_bounds(region)[0]):
             raise NoClosedForm
         return expand(result + least - self.loose_bounds(region)[0])
@@ -436,6 +438,17 @@ class Keep(PoolRule):
         dice = self._kept_dice(self.face_bounds(region), region)
         return S.One if dice is None else dice.mean(between, region)
 
+    @recursive("chance")
+    def _chance_of_capped_dice(self, low: Expr, high: Expr, region: Region) -> Expr | None:
+        least, most = self.face_bounds(region)
+        if most is not INFINITY:
+            return None
+        if high is INFINITY:
+            return 1 - self.chance(-INFINITY, low - 1, region)
+        cap = region.max(self._highest_within(high, region) + 1, region.max(least, 1))
+        dice = [Group(g.count, Clamp(g.die, -INFINITY, cap)) for g in self.kinds]
+        return self.on(dice).face_by_face(is_between(low, high), region)
+
     @explicit("chance")
     def _chance_by_cuts(self, low: Expr, high: Expr, region: Region) -> Expr:
         def up_to(t: Expr, is_summed: bool, outer: Region) -> Expr:
@@ -446,7 +459,7 @@ class Keep(PoolRule):
 
             least, most = self.face_bounds(outer)
             if most is INFINITY:
-                most = self.highest_within(t, outer)
+                most = self._highest_within(t, outer)
             if (dice := self._kept_dice((least, most), outer)) is None:
                 return total_chance([], t, is_summed, outer)
             return dice.mean(between, outer)
