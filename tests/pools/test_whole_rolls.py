@@ -265,6 +265,31 @@ def test_a_function_that_gives_fractions():
     assert (d(s) / 3).map(f).mean().subs(s, 8) == mean_of(f, thirds)
 
 
+def test_a_function_that_gives_labels():
+    X = pool(n, Die(WEIGHTS)).map(lambda r: "high" if 2 in r else "low")
+    assert X.pmf("low") == Rational(1, 2) ** n
+    assert X.subs(n=2).pmf() == {"low": Rational(1, 4), "high": Rational(3, 4)}
+    Z = pool(n, d(3)).sets().map(lambda z: "pair" if 2 in z else "other")
+    assert P(Z.eq("pair")).subs(n, 3) == Z.subs(n=3).pmf("pair") == Rational(2, 3)
+
+
+def test_a_label_that_cannot_arise_leaves_numbers():
+    X = pool(n, d(2)).map(lambda r: 2 in r if r else "empty")
+    with pytest.raises(NoClosedForm):
+        X.mean()
+    assert X.subs(n=2).mean() == Rational(3, 4)
+
+
+def test_a_rolled_number_of_dice():
+    X = pool(d(3) - 1, d(s)).sets().map(len) * 2
+    laws = [
+        oracle.mapped(lambda r: 2 * len(set(r)), oracle.dice(i, oracle.fair(4))) for i in range(3)
+    ]
+    chance = X.pmf(t)
+    for v in range(5):
+        assert value_at(chance, s=4, t=v) == sum(law.get(v, Fraction(0)) for law in laws) / 3
+
+
 @pytest.mark.parametrize("f", [lambda v: v * v - 3 * v, lambda v: 3 - v // 2 if v > 2 else v % 2])
 def test_the_faces_of_a_mapped_die_have_limits(f):
     chance = pool(n, d(s).map(f)).distinct().pmf(t)

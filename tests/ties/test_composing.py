@@ -51,8 +51,11 @@ def test_a_pool_rule_of_any_outcomes_waits_for_numbers(rule):
         assert (
             P(X.eq(outcome).subs(n=3, s=4)) == expected[S(outcome) if rule is average else outcome]
         )
-        with pytest.raises(NoClosedForm):
-            P(X.eq(outcome))
+        if rule is kind:  # its few outcomes show when it is traced
+            assert P(X.eq(outcome)).subs({n: 3, s: 4}) == expected[outcome]
+        else:
+            with pytest.raises(NoClosedForm):
+                P(X.eq(outcome))
 
 
 def test_a_waiting_rule_can_be_built_on():
@@ -62,7 +65,7 @@ def test_a_waiting_rule_can_be_built_on():
     both = joint(R.map(kind), R.map(ends).marginal(1))
     assert both.subs(n=2).pmf() == law((kind(r), r[-1]) for r in rolls(2, 4))
     with pytest.raises(DiceError, match="not a whole number"):
-        (R.map(kind) + 1).subs(n=3)
+        (R.map(ends) + 1).subs(n=3)
 
 
 def test_a_function_of_a_symbolic_die_may_return_any_outcome():

@@ -26,6 +26,7 @@ from symdice.mechanics.outcomes.codings import (
     Over,
     as_outcome,
     has_symbols,
+    is_number,
     numbered,
 )
 from symdice.mechanics.outcomes.tuples import (
@@ -158,6 +159,8 @@ def mapped_to_any(
         results.codes.clear()
         is_explored = explores(recipe := build(partial(_result, results, f)))
     results.is_open = False
+    if is_explored and len({(is_number(v), isinstance(v, tuple)) for v in results.codes}) > 1:
+        return mapped_to_any(build, f)  # once it has numbers, it may give just one of these kinds
     if results.integers is not False or not (is_explored or _has_only_listed_results(recipe)):
         return recipe
     results.is_numbered = True

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import Any, TypeAlias, cast
@@ -39,7 +40,7 @@ from symdice.mechanics.pools.pool_maps import PoolMap, pool_mapped
 from symdice.mechanics.pools.random_pools import RandomPool, Sizes, sized
 from symdice.mechanics.ties.binding import untied
 from symdice.mechanics.ties.mentions import Applied, Mention, Source, applied, new_tie, ties_of
-from symdice.mechanics.whole_rolls.tracing import Trace, of_faces, of_sets
+from symdice.mechanics.whole_rolls.tracing import Trace, of_sets
 from symdice.mechanics.whole_rolls.trees import groups_of_sets, reader, reader_beside, tied_tree
 from symdice.recipes.constants import Constant
 from symdice.recipes.functions import Calls
@@ -48,7 +49,7 @@ from symdice.recipes.recipe import Bounds, Recipe
 from symdice.recipes.roll import Condition, Roll
 from symdice.recipes.stand_ins import Untraceable
 from symdice.recipes.templates import changed, integers_in, template_of, traced_on
-from symdice.recipes.tracing import Function, Opaque, Rule, Shown, evaluated
+from symdice.recipes.tracing import Function, Opaque, Rule, Shown, evaluated, opaque
 from symdice.routes.memo import remembered
 
 Tied: TypeAlias = Callable[[Applied, Recipe], Recipe]
@@ -164,13 +165,22 @@ class MapOfSets(WaitingMap):
 
     @property
     def trace(self) -> Trace | None:
-        groups = groups_of_sets(self._pool)
+        groups = groups_of_sets(_body(self._pool))
         return None if groups is None else of_sets(self.rule, groups)
+
+    @property
+    def gives_integers(self) -> bool:
+        with suppress(TooLarge):
+            return self.trace is not None
+        return False
 
     def in_statistics(self, region: Region) -> Recipe:
         """Return an equal roll. It is tied to the same roll of the pool, if this one is tied."""
         if (trace := self.trace) is None:
             raise NoClosedForm
+        if isinstance(rolled := self._pool, RandomPool):
+            inner = replace(self, die=Partitions().decoded(rolled.body))
+            return sized(((rolled.rule.variables[0], rolled.die),), inner)
         if isinstance(self._pool, Mention):
             return tied_tree(trace, reader_beside(self._pool, trace.groups), region)
         source = Source(new_tie(), trace.groups)
@@ -194,12 +204,10 @@ class MapOfSets(WaitingMap):
         return answer(self.in_statistics(region), region)
 
 
-def _gives_integers(roll: Roll) -> bool:
-    """Tell whether tracing has shown that a held function of a whole roll gives integers."""
+def _can_be_traced(roll: Roll) -> bool:
+    """Tell whether tracing has shown what a held function of a whole roll returns."""
     body = _body(roll)
-    if isinstance(body, PoolMap):
-        return of_faces(body.rule, body.groups) is not None
-    return isinstance(body, MapOfSets)
+    return isinstance(body, PoolMap | MapOfSets) and waits(roll) and body.gives_integers
 
 
 def _body(roll: Roll) -> Roll:
@@ -234,7 +242,7 @@ def _can_be_called(roll: Roll) -> bool:
 def _must_wait(roll: Roll) -> bool:
     """Tell whether a function cannot see a roll's outcomes until its symbols have numbers."""
     if isinstance(roll, Recipe):
-        return waits(roll) and not (_can_be_called(roll) or _gives_integers(roll))
+        return waits(roll) and not (_can_be_called(roll) or _can_be_traced(roll))
     if isinstance(roll, Coded) and isinstance(roll.coding, Over):
         return bool(roll.coding.symbols)
     return bool(roll.shape_symbols - ties_of(roll)) and not can_be_listed(roll)
@@ -246,9 +254,11 @@ def followed_by(roll: Roll, f: Callable[..., Any]) -> Roll:
         return found
     if not _must_wait(roll):
         return mapped(roll, f)
-    fields = roll, held(f), takes_parts(f)
-    is_of_sets = isinstance(roll, Coded) and roll.coding == Partitions() and not takes_parts(f)
-    return found if is_of_sets and (found := MapOfSets(*fields)).trace else WaitingMap(*fields)
+    if isinstance(roll, Coded) and roll.coding == Partitions() and not takes_parts(f):
+        found = mapped_to_any(lambda g: MapOfSets(roll, opaque(g), False), f, None, _can_be_traced)
+        if not isinstance(found, MapOfSets) or _can_be_traced(found):
+            return found
+    return WaitingMap(roll, held(f), takes_parts(f))
 
 
 def part(roll: Roll, place: int) -> Roll:
@@ -362,4 +372,4 @@ def pool_followed_by(
         mention = applied(Source(new_tie(), groups, sizes), on_faces)
         return tied(mention.reading, mention.alone)
 
-    return _of_every_size(groups, sizes, f, tied) or mapped_to_any(build, f)
+    return _of_every_size(groups, sizes, f, tied) or mapped_to_any(build, f, None, _can_be_traced)

@@ -67,6 +67,10 @@ class PoolMap(Dependent):
         return self.endless or isinstance(self.condition, Opaque)
 
     @property
+    def gives_integers(self) -> bool:
+        return not self.has_numeric_shape and _by_statistics().is_traced(self)
+
+    @property
     def may_roll_forever(self) -> bool:
         return self.endless or self.condition is not None
 

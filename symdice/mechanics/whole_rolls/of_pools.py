@@ -8,7 +8,7 @@ from functools import partial
 
 from sympy import Expr, S
 
-from symdice.base.errors import NoClosedForm
+from symdice.base.errors import NoClosedForm, TooLarge
 from symdice.formulas.engine.region import Region
 from symdice.mechanics.pools.pool_maps import PoolMap
 from symdice.mechanics.ties.binding import untied
@@ -33,6 +33,13 @@ def _tied(node: PoolMap, rule: Rule | None, region: Region) -> Recipe:
     if (trace := of_faces(rule, node.groups)) is None:
         raise NoClosedForm
     return tied_tree(trace, reader(_source(node)), region)
+
+
+def is_traced(node: PoolMap) -> bool:
+    """Tell whether the function is held, and has been followed through all its cases."""
+    with suppress(TooLarge):
+        return of_faces(node.rule, node.groups) is not None
+    return False
 
 
 def unconditioned(node: PoolMap, region: Region) -> Recipe:

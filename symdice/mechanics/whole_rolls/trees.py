@@ -34,6 +34,7 @@ from symdice.mechanics.whole_rolls.tracing import Trace, of_faces
 from symdice.recipes.constants import Constant
 from symdice.recipes.node import Rolled
 from symdice.recipes.recipe import Recipe
+from symdice.recipes.roll import Roll
 from symdice.recipes.selections import ranges
 from symdice.recipes.tracing import Branches, Lookup, Traced
 
@@ -71,7 +72,7 @@ def in_statistics(region: Region, node: Any) -> Any:
     return node
 
 
-def groups_of_sets(code: Recipe) -> tuple[Group, ...] | None:
+def groups_of_sets(code: Roll) -> tuple[Group, ...] | None:
     """Return the pool whose ``sets()`` a recipe is, unless its number of dice is rolled."""
     alone = code.alone if isinstance(code, Mention) else code
     rule = alone.rule if isinstance(alone, WrappedRule) else alone
