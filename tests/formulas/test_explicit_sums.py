@@ -6,7 +6,7 @@ from itertools import product
 from random import Random
 
 import pytest
-from sympy import Dummy, Piecewise, Rational, S, oo, true
+from sympy import Dummy, Piecewise, Rational, S, Sum, oo, symbols, true
 from sympy.abc import k, n, p, s, t, x
 
 from symdice import (
@@ -25,6 +25,7 @@ from symdice.asking import questions
 from symdice.base import clock
 from symdice.base.clock import OutOfTime
 from symdice.formulas.engine import explicit
+from symdice.formulas.presenting import present
 from symdice.recipes import conditions
 from tests.soak.recipes import SYMBOLS, symbols_in, truth_of, with_oracle, with_symdice
 
@@ -147,6 +148,15 @@ def test_a_search_that_runs_out_of_time_gets_a_second_attempt(monkeypatch):
 
     monkeypatch.setattr(explicit, "by_cases", out_of_time)
     compare("d(s) - d(a)", PMF)
+
+
+def test_a_negative_number_in_a_comparison_inside_a_sum():
+    c, i, j = symbols("c i j")
+    term = Piecewise((1, c * j + 5 * i < c * i + k), (0, True))
+    total = present(Sum(term, (i, 0, 2), (j, 0, 2)))
+    for face in (-3, -2, -1):
+        expected = sum(face * v + 5 * u < face * u + 4 for u, v in product(range(3), repeat=2))
+        assert total.subs(c, face).subs(k, 4) == expected
 
 
 def test_an_answer_found_at_the_last_moment_is_kept(monkeypatch):

@@ -144,7 +144,10 @@ def _put(expr: Basic, symbol: Basic, value: Basic) -> Basic:
     guards = (new for old, new in zip(expr.args, parts, strict=True) if isinstance(old, binomial))
     if expr.is_Mul and S.Zero in guards:
         return S.Zero
-    return expr.func(*parts)
+    new = expr.func(*parts)
+    if new.is_Relational and new.canonical.canonical != new.canonical:
+        return new.func(new.lhs - new.rhs, 0)  # or Piecewise would turn it round for ever
+    return new
 
 
 def adding_up(expr: Basic) -> Basic:
