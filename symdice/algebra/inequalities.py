@@ -78,7 +78,9 @@ def nonnegative(expr: Expr) -> Inequality:
     >>> nonnegative(2 * n - 3).relation()
     n >= 2
     """
-    parts = dict(expand(expr, deep=False).as_coefficients_dict())
+    parts = dict(expr.as_coefficients_dict())
+    if not all(unknown.is_Atom for unknown in parts):
+        parts = dict(expand(expr, deep=False).as_coefficients_dict())
     if any(unknown.has(Add) and (unknown.is_Mul or unknown.is_Pow) for unknown in parts):
         parts = dict(expand(expr, power_exp=False, power_base=False).as_coefficients_dict())
     constant = S(parts.pop(S.One, 0))

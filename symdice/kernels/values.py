@@ -199,11 +199,11 @@ def _sum(expr: Expr, rounds: bool) -> Rule:
     if any(limit.is_infinite for limit in limits):
         return _unusual(expr, rounds)
     term, ends = _rule(summand, rounds), [_rule(limit, False) for limit in limits]
-    symbols = list(expr.free_symbols)
+    symbols = list(expr.atoms(Symbol))  # SymPy's free_symbols goes wrong on nested sums with cases
 
     def value(run: _Run) -> Number:
         """An inner sum is often asked again for the same values, so the latest are kept."""
-        key = value, run.bits, *[run.values[symbol] for symbol in symbols]
+        key = value, run.bits, *map(run.values.get, symbols)
         if key not in run.sums:
             if len(run.sums) == _MOST_KEPT:
                 run.sums.clear()

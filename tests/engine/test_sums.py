@@ -4,14 +4,16 @@ import itertools
 from fractions import Fraction
 
 import pytest
-from sympy import Rational, S, Sum, binomial
+from sympy import Piecewise, Rational, S, Sum, binomial, symbols
 from sympy.abc import a, b, p
 
 from symdice.algebra.evaluation import value_at
 from symdice.algebra.inequalities import nonnegative
+from symdice.algebra.unevaluated import sum_of
 from symdice.formulas.engine.piecewise import by_cases
 from symdice.formulas.engine.region import INFINITY, Region
 from symdice.formulas.engine.sums import geometric, sum_over
+from symdice.kernels.values import exact_value
 
 HALF = Rational(1, 2)
 TERMS = {
@@ -73,3 +75,11 @@ def test_endless_sums_on_one_side_and_on_both():
 def test_a_geometric_sum_is_right_where_its_ratio_is_0_or_1():
     total = by_cases(lambda region: geometric(p, b, region), positive_b())
     assert [total.subs({p: ratio, b: 3}).doit() for ratio in (0, 1, 2)] == [1, 3, 7]
+
+
+def test_nested_sums_with_cases_are_evaluated_as_written():
+    u, v, w = symbols("u v w")
+    term = Piecewise((u, u + v >= w), (0, True))
+    inner = sum_of(w * sum_of(v * sum_of(term, u, S.One, S(3)), v, S.One, S(2)), w, S.One, S(4))
+    ranges = itertools.product(range(1, 4), range(1, 3), range(1, 5))
+    assert exact_value(inner, {}) == sum(x * y * z for x, y, z in ranges if x + y >= z)

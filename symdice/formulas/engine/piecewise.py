@@ -17,6 +17,7 @@ from sympy import (
     Piecewise,
     S,
     Sum,
+    Symbol,
     Tuple,
     expand,
     factorial,
@@ -46,10 +47,11 @@ def _edges(region: Region, depth: int = 3) -> list[tuple[_Point, Region]]:
     """Cover a thin region by substitutions such as s = 1. A thick one gets the empty one."""
     for width in range(1, _WIDEST_EDGE + 1) if depth else ():
         for row in region.inequalities:
+            if region.allows(row.plus(-width)):
+                continue
             for symbol, slope in row.terms:
                 rest = row.expr - slope * symbol
-                solvable = symbol.is_Symbol and abs(slope) == 1 and not rest.has(symbol)
-                if solvable and not region.allows(row.plus(-width)):
+                if symbol.is_Symbol and abs(slope) == 1 and not rest.has(symbol):
                     return [
                         ({**inner, symbol: value.xreplace(inner)}, part)
                         for value in ((gap - rest) * slope for gap in range(width))
@@ -60,7 +62,10 @@ def _edges(region: Region, depth: int = 3) -> list[tuple[_Point, Region]]:
 
 
 def _substituted(region: Region, point: _Point) -> Region:
-    rows = (nonnegative(row.expr.xreplace(point)) for row in region.inequalities)
+    rows = (
+        nonnegative(row.expr.xreplace(point)) if any(map(row.mentions, point)) else row
+        for row in region.inequalities
+    )
     return Region(row for row in rows if row.terms or row.constant < 0)
 
 
@@ -99,8 +104,8 @@ def _powers(expr: Basic, point: _Point) -> Iterator[Expr]:
 
 def _plainly_differ(formula: Expr, value: Expr, point: _Point) -> bool:
     """Compare two formulas at one place, which is far quicker than to subtract them."""
-    symbols = sorted(Tuple(formula, value, *point.values()).free_symbols - {*point}, key=str)
-    sample = {symbol: S(3 + i) for i, symbol in enumerate(symbols)}
+    symbols = sorted(Tuple(formula, value, *point.values()).atoms(Symbol) - {*point}, key=str)
+    sample = {symbol: S(3 + i % 5) for i, symbol in enumerate(symbols)}
     with suppress(Undefined, Unknown, TooLarge), within(current()._replace(work=_A_GLANCE)):
         sample |= {symbol: exact_value(place, sample) for symbol, place in point.items()}
         values = exact_value(formula, sample), exact_value(value, sample)

@@ -255,8 +255,9 @@ class Region:
         return not self.le(b, a)
 
     def between(self, low: Expr | int, value: Expr, high: Expr | int) -> bool:
-        if self.surely(value + 1, low) or self.surely(high + 1, value):
-            return False
+        for a, b in ((low, value), (value, high)):
+            if not (is_infinite(a) or is_infinite(b) or self.allows(at_most(a, b))):
+                return False
         return self.le(low, value) and self.le(value, high)
 
     def eq(self, a: Expr, b: Expr | int) -> bool:
