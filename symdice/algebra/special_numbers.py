@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import sympy
 from sympy import (
     Add,
@@ -13,6 +15,7 @@ from sympy import (
     Le,
     Lt,
     Mul,
+    PoleError,
     Pow,
     S,
     binomial,
@@ -47,6 +50,16 @@ class Stirling(Function):
 
     def _eval_evalf(self, prec: int) -> None:
         """Whole numbers have been worked out already, and no others have a value."""
+
+    def _eval_rewrite_as_tractable(self, n: Expr, k: Expr, **hints: Any) -> Expr:
+        """Give ``limit`` the powers. It would take an unknown function for a bounded one."""
+        if not self.has(hints.get("limitvar")):
+            return self
+        if not (k.is_Integer and k >= 0):
+            raise PoleError("A Stirling number has a limit only for a given number of groups.")
+        return Add(*((-1) ** (k - j) * binomial(k, j) * j**n for j in range(1, k + 1))) / factorial(
+            k
+        )
 
     @staticmethod
     def _imp_(n: float, k: float) -> int:

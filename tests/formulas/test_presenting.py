@@ -3,7 +3,7 @@
 from itertools import product
 
 import pytest
-from sympy import Max, Piecewise, Rational, S, Sum, ceiling, floor, sympify
+from sympy import Max, Piecewise, Rational, S, Sum, ceiling, floor, limit, oo, sympify
 from sympy.abc import n, p, q, s, t
 
 from symdice import (
@@ -171,6 +171,10 @@ def test_stirling_numbers_take_floats():
     at = {n: 4.0, s: 3.0}
     assert float(every_face.subs(at)) == pytest.approx(36 / 81)
     assert float(every_face.n(subs=at)) == pytest.approx(36 / 81)
+
+
+def test_a_limit_sees_through_a_stirling_number():
+    assert limit(pool(n, d(6)).distinct().pmf(t).subs(t, 6), n, oo) == 1
 
 
 def test_no_case_stays_in_a_sum_whose_limits_can_carry_it():

@@ -10,7 +10,7 @@ from random import Random
 import pytest
 import sympy
 from sympy import Rational, Symbol, expand
-from sympy.abc import f, k, m, n, p, s, t, v, z
+from sympy.abc import f, k, m, n, p, s, t, v, x, z
 
 from symdice import (
     DiceError,
@@ -156,6 +156,14 @@ def test_sympy_cannot_disturb_it(few_faces):
     assert renamed.subs({v: 3, m: 2, z: 1, f: 1, p: 0.5}) == 0.8125
     assert case_lines(renamed)[:2] == ["g(0, v, 0)", "where g(u, w, y) is"]
     assert r"\text{where } g{\left(u,w,y \right)}" in export(renamed, "latex")
+
+
+def test_calculus_follows_it_or_leaves_it():
+    largest = pool(n, d(s)).largest_set()
+    slope = largest.pgf().diff(x).subs(x, 1)
+    assert slope.subs({n: 3, s: 3}).doit() == Rational(17, 9)
+    assert sympy.series(largest.pgf().subs({n: 3, s: 3}), x, 0, 2).removeO() == 2 * x / 9
+    assert isinstance(sympy.limit(largest.mean().subs(s, 6), n, sympy.oo), sympy.Limit)
 
 
 def test_it_is_deeper_than_pythons_stack():

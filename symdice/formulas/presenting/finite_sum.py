@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 import sympy
-from sympy import Add, Basic, Dummy, Expr, Float, Function, Max, Min, S, binomial
+from sympy import Add, Basic, Dummy, Expr, Float, Function, Max, Min, PoleError, S, binomial
 from sympy.printing.str import StrPrinter
 
 from symdice.algebra import recursions
@@ -61,6 +61,24 @@ class Recursion(recursions.Recursion):
         with suppress(Undefined, Unknown):
             return to_sympy(value_at(inert, {}))
         return self
+
+    def _eval_derivative(self, x: Basic) -> Expr | None:
+        return None if (followed := self.doit()) is self else followed.diff(x)
+
+    def _followed(self) -> Expr:
+        """SymPy would take an unknown function for a bounded one, and so find false limits."""
+        if (followed := self.doit()) is self:
+            raise PoleError("A recursion has no series. Give its counts and sides numbers.")
+        return followed
+
+    def _eval_rewrite_as_tractable(self, *_: Any, **hints: Any) -> Expr:
+        return self._followed() if self.has(hints.get("limitvar")) else self
+
+    def _eval_nseries(self, x: Basic, n: int, logx: Any, cdir: int = 0) -> Expr:
+        return self._followed()._eval_nseries(x, n, logx, cdir)
+
+    def _eval_as_leading_term(self, x: Basic, logx: Any, cdir: int) -> Expr:
+        return self._followed().as_leading_term(x, logx=logx, cdir=cdir)
 
 
 class Sum(NestedSum):
