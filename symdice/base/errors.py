@@ -1,5 +1,7 @@
 """The errors that symdice raises."""
 
+import sys
+import warnings
 from contextvars import ContextVar
 
 in_shell: ContextVar[bool] = ContextVar("symdice_in_shell", default=False)
@@ -61,3 +63,16 @@ class DiceWarning(UserWarning):
     >>> import warnings
     >>> warnings.simplefilter("error", DiceWarning)  # refuse such input instead  # doctest: +SKIP
     """
+
+
+def _callers_inside() -> int:
+    """Return how many frames up the user's own code is."""
+    level, frame = 1, sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("symdice."):
+        level, frame = level + 1, frame.f_back
+    return level
+
+
+def warn(message: str) -> None:
+    """Give a ``DiceWarning`` that points at the user's own line."""
+    warnings.warn(message, DiceWarning, stacklevel=_callers_inside())

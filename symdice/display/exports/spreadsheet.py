@@ -7,7 +7,6 @@ rows of a matrix, which MMULT adds up to a column again.
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Mapping, Sequence
 from functools import reduce
 
@@ -16,7 +15,7 @@ from sympy import Basic, Dummy, Expr, Mul, Rational, S, Sum, Symbol
 
 from symdice.algebra.unevaluated import cases as piecewise
 from symdice.algebra.unevaluated import raw
-from symdice.base.errors import DiceError, DiceWarning
+from symdice.base.errors import DiceError, warn
 from symdice.base.exact import brief
 from symdice.display.exports.writer import ATOM, LOOSE, POWER, PRODUCT, SUM, Code, Writer, times
 from symdice.display.text import decimal
@@ -77,11 +76,9 @@ class SpreadsheetWriter(Writer):
                 "Give a symbol a number, or export its parts one by one."
             )
         if formula != guarded:
-            warnings.warn(
+            warn(
                 "This formula adds terms of both signs, and the cell has no room to test its "
-                "accuracy. For large values it can be wrong: compare it with value_at there.",
-                DiceWarning,
-                stacklevel=3,
+                "accuracy. For large values it can be wrong: compare it with value_at there."
             )
         return formula
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from sympy import Add, Expr, Integer, Mul, S
 
-from symdice.base.errors import DiceError, NoClosedForm
+from symdice.base.errors import DiceError, NoClosedForm, warn
 from symdice.base.exact import brief
 from symdice.formulas.counting.patterns import sets_by_coincidences
 from symdice.formulas.dice.orderings import sets_chance
@@ -28,7 +28,6 @@ from symdice.mechanics.outcomes.codings import (
     has_symbols,
 )
 from symdice.mechanics.pools.groups import PoolRule
-from symdice.mechanics.ties.slips import warn
 from symdice.recipes.node import record
 from symdice.recipes.recipe import Bounds, Recipe
 from symdice.routes.numeric import Chances

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import sys
-import warnings
 from collections.abc import Iterable
 from typing import TypeAlias
 
-from symdice.base.errors import DiceWarning
+from symdice.base.errors import warn
 from symdice.base.exact import brief
 from symdice.recipes.roll import Roll
 
@@ -15,18 +13,6 @@ Statistics: TypeAlias = tuple[tuple[object, Roll], ...]
 """The last few pools that a die was read from, each with what was read."""
 
 _MOST_KEPT = 8
-
-
-def _callers_inside() -> int:
-    """Return how many frames up the user's own code is."""
-    level, frame = 1, sys._getframe(1)
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("symdice."):
-        level, frame = level + 1, frame.f_back
-    return level
-
-
-def warn(message: str) -> None:
-    warnings.warn(message, DiceWarning, stacklevel=_callers_inside())
 
 
 def joined(operands: Iterable[Statistics]) -> Statistics:
