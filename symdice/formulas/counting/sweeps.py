@@ -22,7 +22,7 @@ from symdice.algebra.inequalities import nonnegative
 from symdice.algebra.unevaluated import cases, raw
 from symdice.base.errors import NoClosedForm
 from symdice.formulas.counting.classes import MOST_NESTED, greatest, smallest
-from symdice.formulas.endless.high_faces import Step, cap_for
+from symdice.formulas.endless.high_faces import Step, cap_for, enough_for
 from symdice.formulas.endless.sets import over_sets
 from symdice.formulas.engine.explicit import each_in_place, in_place
 from symdice.formulas.engine.indices import NestedSum
@@ -42,6 +42,7 @@ class Stock(NamedTuple):
     weight: Term  # the chance of a face, or the copies of a card
     deck: Expr | None = None  # its number of cards
     shares_deck: bool = False  # whether it is dealt from what the hand before it has left
+    added: Term | None = None  # for dice that explosions add: the chances of the symbol ``size``
 
 
 class Turn(NamedTuple):
@@ -119,10 +120,19 @@ def over_faces(
     region: Region,
 ) -> Expr:
     """Return the mean of a function of a rule's result."""
-    stocks = list(chain(*pools))
-    sizes = [stock.size for stock in stocks]
     edges = pairwise(accumulate(map(len, pools), initial=0))
     sweep = sweep.reading([range(a, b) for a, b in edges])
+    return _over_faces(list(chain(*pools)), sweep, descending, function, region)
+
+
+def _over_faces(
+    stocks: Sequence[Stock],
+    sweep: Sweep,
+    descending: bool,
+    function: Callable[[Any, Region], Expr],
+    region: Region,
+) -> Expr:
+    sizes = [stock.size for stock in stocks]
     if not stocks or sweep.only_possible_faces and region.le(Add(*sizes), 0):
         return function(sweep.result(sweep.start, region), region)
     if len(stocks) > MOST_NESTED or any(is_infinite(stock.faces[0]) for stock in stocks):
@@ -134,6 +144,22 @@ def over_faces(
     def finish(left: State, state: State, inner: Region) -> Expr:
         return if_else(nonnegative(Add(*left) - 1), S.Zero, end(state, inner))
 
+    if unknown := [stock.size for stock in stocks if stock.added]:
+        if sweep.only_possible_faces:
+            raise NoClosedForm
+        place, dice = sizes.index(unknown[0]), [(s.size, *s.faces) for s in stocks]
+        step = _as_expressions(sweep, sizes, region)
+        most = enough_for(step, sweep.start, end(step.state, region), dice, place, unknown, region)
+
+        def given(number: Expr, inner: Region) -> Expr:
+            stock, others = stocks[place], list(stocks)
+            others[place] = stock._replace(size=number, added=None)
+            assert stock.added is not None
+            chance = in_place(partial(_capped(stock.added, S.Zero, most), number), inner)
+            return chance * _over_faces(others, sweep, descending, function, inner)
+
+        return sum_over(given, S.Zero, most, region)
+
     outside: dict[int, Expr] = {}
     low = smallest([stock.faces[0] for stock in stocks], region)
     if not any(stock.faces[1] is INFINITY for stock in stocks):
@@ -144,7 +170,12 @@ def over_faces(
         step, dice = _as_expressions(sweep, sizes, region), [(s.size, *s.faces) for s in stocks]
         high, as_one = cap_for(step, sweep.start, end(step.state, region), dice, descending, region)
         if as_one:
-            stocks = [_clamped(stock, high) for stock in stocks]
+            stocks = [
+                s._replace(weight=_capped(s.weight, s.faces[0], high))
+                if s.faces[1] is INFINITY
+                else s
+                for s in stocks
+            ]
         else:
             weights = [s.weight if s.faces[1] is INFINITY else None for s in stocks]
             high, finish = high - 1, partial(over_sets, step, sizes, weights, high, end)
@@ -201,15 +232,9 @@ def _as_expressions(sweep: Sweep, sizes: State, region: Region) -> Step:
     return Step(state, face, counts, before, moved)
 
 
-def _clamped(stock: Stock, cap: Expr) -> Stock:
-    """Return unbounded dice whose faces from the cap on count as that."""
-
-    def weight(face: Expr, region: Region) -> Expr:
-        if region.lt(face, cap):
-            return stock.weight(face, region)
-        return 1 - sum_over(stock.weight, stock.faces[0], face - 1, region)
-
-    return stock._replace(weight=weight) if stock.faces[1] is INFINITY else stock
+def _capped(pmf: Term, low: Expr, cap: Expr) -> Term:
+    """Return the chances of an unbounded die whose faces from the cap on count as that."""
+    return lambda v, r: pmf(v, r) if r.lt(v, cap) else 1 - sum_over(pmf, low, v - 1, r)
 
 
 def _deals(stocks: Sequence[Stock]) -> Expr:

@@ -5,6 +5,8 @@ matter how the high dice are spread over those faces, and they count as one; or 
 in which order their sets come, and ``sets.py`` applies. The cap is only a guess, and each of those
 properties is then proved from the rule's step, case by case.
 
+The same goes for the dice that an exploding pool adds: from some number on, more change nothing.
+
 States need not be equal to be alike. Where the question is whether a total passes some target, all
 totals from there on are as good as each other.
 """
@@ -13,7 +15,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial, reduce
 from typing import NamedTuple, TypeAlias
 
@@ -24,10 +25,12 @@ from symdice.algebra.summands import line
 from symdice.algebra.unevaluated import rewritten
 from symdice.base.errors import NoClosedForm
 from symdice.formulas.endless.sums import latest
-from symdice.formulas.endless.tails import Tail
+from symdice.formulas.endless.tails import Tail, put
 from symdice.formulas.engine.region import INFINITY, Region, cases
 
 Values: TypeAlias = Sequence[Expr]
+Dice: TypeAlias = Sequence[tuple[Expr, Expr, Expr]]
+"""The number of each kind of dice, and its least and greatest face."""
 
 _FACE, _CAP = Dummy("face"), Dummy("cap")
 
@@ -53,7 +56,8 @@ def _is_natural(gap: Expr, region: Region) -> bool:
         found = line(gap := expand(gap), face)
         if found is not None and not found[1].is_number and region.surely(0, face):
             sign = 1 if region.le(1, found[1]) else -1 if region.le(found[1], -1) else 0
-            region = region.given(nonnegative(expand(sign * (found[1] - sign) * face)))
+            above = face - 1 if region.surely(1, face) else face
+            region = region.given(nonnegative(expand(sign * (found[1] - sign) * above)))
             gap = gap if sign else found[0]
     return region.le(0, gap)
 
@@ -104,12 +108,10 @@ def _starts(value: Expr, variable: Dummy, region: Region) -> tuple[list[Expr], b
     return tail.starts, False
 
 
-@dataclass
-class _Proof:
+class _Proof(NamedTuple):
     """Compares states, each of whose parts may count as no more than a ceiling."""
 
     ceilings: dict[int, Expr]
-    region: Region
 
     def capped(self, state: Values) -> list[Expr]:
         tops = (self.ceilings.get(place) for place in range(len(state)))
@@ -124,15 +126,39 @@ class _Proof:
         return all(u == v or _always(is_zero(u - v), region) for u, v in pairs)
 
 
-def _never_below(step: Step, start: Values, moved: Values, region: Region) -> Region:
-    """Return the region with each part of the state at least its start, where that is kept up."""
-    places = list(range(len(start)))
+def _guessed(
+    step: Step, start: Values, end: Expr, moves: Sequence[Values], variable: Dummy, region: Region
+) -> tuple[list[Expr], dict[int, Expr]]:
+    """Return what a cap on a variable should reach, and ceilings for parts that grow with it."""
+    guesses, ceilings = [], {}
+    for place, part in enumerate(step.state):
+        found = [_starts(moved[place], variable, region) for moved in moves]
+        guesses += [v for starts, _ in found for v in starts if not v.has(*step.state, step.face)]
+        if not all(is_settled for _, is_settled in found):
+            totals, is_settled = _starts(end, part, region)
+            if is_settled and not any(total.has(*step.state) for total in totals):
+                guesses += [S.Zero, *(total - start[place] for total in totals)]
+                ceilings[place] = _CAP + start[place]
+    return guesses, ceilings
+
+
+def _any_turn(
+    step: Step, start: Values, dice: Dice, shares: Sequence[Values], guesses: Values, region: Region
+) -> Region:
+    """Return what holds at every face, where each of the ``shares`` takes some of the dice."""
+    rows = [_CAP - guess for guess in guesses]
+    for (number, _, _), *own in zip(dice, *shares, strict=True):
+        rows += [*own, number - Add(*own)]
+    rows.append(_FACE + latest([-low for _, low, _ in dice], region))
+    region = Region(region.inequalities).given(*map(nonnegative, rows))
+    moved = step.after(step.state, _FACE, step.counts, step.before)
+
+    def stays(gap: Expr) -> Callable[[Region], bool]:
+        return lambda part: _is_natural(_decided(gap, part), part)
+
+    places = list(range(len(start)))  # the parts of the state that never fall below their start
     while True:
         known = region.given(*(nonnegative(step.state[i] - start[i]) for i in places))
-
-        def stays(gap: Expr) -> Callable[[Region], bool]:
-            return lambda part: _is_natural(_decided(gap, part), part)
-
         if (kept := [i for i in places if _always(stays(moved[i] - start[i]), known)]) == places:
             return known
         places = kept
@@ -142,38 +168,26 @@ def cap_for(
     step: Step,
     start: Values,
     end: Expr,
-    dice: Sequence[tuple[Expr, Expr, Expr]],
+    dice: Dice,
     descending: bool,
     region: Region,
 ) -> tuple[Expr, bool]:
     """Return a face from which on all are alike, and whether they can also count as one.
 
-    ``end`` is the answer for a last state. Each kind of dice is its number, and its bounds.
+    ``end`` is the answer for a last state.
     """
-    own = [*step.state, *step.counts, *step.before]
-    guesses, ceilings = [low if high is INFINITY else high + 1 for _, low, high in dice], {}
-    for place, (part, value) in enumerate(zip(step.state, step.moved, strict=True)):
-        starts, is_settled = _starts(value, step.face, region)
-        guesses += [face for face in starts if not face.has(*own)]
-        if not is_settled:
-            starts, is_settled = _starts(end, part, region)
-            if is_settled and not any(total.has(*own) for total in starts):
-                guesses += [S.Zero, *(total - start[place] for total in starts)]
-                ceilings[place] = _CAP + start[place]
+    guesses, ceilings = _guessed(step, start, end, [step.moved], step.face, region)
+    guesses = [guess for guess in guesses if not guess.has(*step.counts, *step.before)]
+    guesses += [low if high is INFINITY else high + 1 for _, low, high in dice]
 
     # Some dice show any face. Others, of the unbounded kinds only, show two high faces.
     state, counts, before = step.state, step.counts, step.before
     firsts, seconds = (
         [Dummy() if high is INFINITY else S.Zero for _, _, high in dice] for _ in range(2)
     )
-    rows = [_CAP - guess for guess in guesses] + [*counts, *before, *firsts, *seconds]
-    for (number, _, _), *shares in zip(dice, counts, before, firsts, seconds, strict=True):
-        rows.append(number - Add(*shares))
-    lowest = -latest([-low for _, low, _ in dice], region)
-    anywhere = Region(region.inequalities).given(*map(nonnegative, [*rows, _FACE - lowest]))
     one_step = step.after(state, _FACE, counts, before)
-    anywhere = _never_below(step, start, one_step, anywhere)
-    high_up, proof = anywhere.within(_FACE, _CAP, INFINITY), _Proof(ceilings, anywhere)
+    anywhere = _any_turn(step, start, dice, [counts, before, firsts, seconds], guesses, region)
+    high_up, proof = anywhere.within(_FACE, _CAP, INFINITY), _Proof(ceilings)
     earlier = [
         done if high is INFINITY else S.Zero if descending else number
         for (number, _, high), done in zip(dice, before, strict=True)
@@ -203,3 +217,44 @@ def cap_for(
     if proof.alike(in_turn(first, other, done=done), in_turn(other, first, done=done), anywhere):
         return latest(guesses, region), False
     raise NoClosedForm
+
+
+def enough_for(
+    step: Step, start: Values, end: Expr, dice: Dice, place: int, unknown: Values, region: Region
+) -> Expr:
+    """Return a number from which on more dice of a kind with one face change nothing.
+
+    Its number is one of the ``unknown`` symbols, and the result has none of them.
+    """
+    (number, face, _), state = dice[place], step.state
+
+    def after(old: Values, shown: Expr, done: Expr) -> Values:
+        counts, before = list[Expr](step.counts), list[Expr](step.before)
+        counts[place], before[place] = shown, done
+        return step.after(old, step.face, counts, before)
+
+    def at_most(guess: Expr) -> Expr:
+        for shares in (step.counts, step.before):
+            for share, (size, _, _) in zip(shares, dice, strict=True):
+                guess = guess.subs(share, size if guess.diff(share).is_positive else 0)
+        return guess
+
+    moves = [
+        after(state, S.Zero, S.Zero),
+        after(state, S.Zero, number),
+        after(state, number, S.Zero),
+    ]
+    guesses, ceilings = _guessed(step, start, end, moves, number, region)
+    guesses = [S.Zero, *(guess for guess in map(at_most, guesses) if not guess.has(*unknown))]
+    anywhere = _any_turn(step, start, dice, [step.counts, step.before], guesses, region)
+    proof, enough = _Proof(ceilings), (2 if ceilings else 1) * _CAP
+    one_step = step.after(state, _FACE, step.counts, step.before)
+    from_capped = step.after(proof.capped(state), _FACE, step.counts, step.before)
+    many = anywhere.within(number, enough, INFINITY)
+    for moved, where in zip(moves, [many, many, many.within(_FACE, face, face)], strict=True):
+        moved = [put(part, step.face, _FACE) for part in moved]
+        if not proof.alike(moved, [put(part, number, enough) for part in moved], where):
+            raise NoClosedForm
+    if not proof.alike(one_step, from_capped, anywhere):
+        raise NoClosedForm
+    return enough.subs(_CAP, latest(guesses, region))

@@ -27,14 +27,14 @@ from symdice.mechanics.dice.arithmetic import Clamp
 from symdice.mechanics.dice.events import Event
 from symdice.mechanics.dice.exploding import explosions
 from symdice.mechanics.dice.mapping import Map
-from symdice.mechanics.dice.reweighting import Given, Reroll
+from symdice.mechanics.dice.reweighting import Given
 from symdice.mechanics.dice.scaling import scale
 from symdice.mechanics.dice.totals import add, repeat
 from symdice.mechanics.pools.groups import Group, PoolRule, WrappedRule, pool_total
 from symdice.mechanics.pools.keeping import Keep, keep
 from symdice.mechanics.pools.patterns import LargestSet, Pattern
 from symdice.mechanics.pools.ranks import AllBut, AtAnEnd, at_an_end
-from symdice.recipes.constants import Constant
+from symdice.recipes.constants import Constant, is_between
 from symdice.recipes.node import record
 from symdice.recipes.recipe import Bounds, Recipe
 from symdice.recipes.tracing import Lookup
@@ -43,11 +43,6 @@ from symdice.routes.symbolic import explicit, fallback
 
 _CLASS_WORK = 2 * 10**7
 _ONE = Series.finite({0: S.One})
-
-
-def _last_dice(group: Group, count: Expr) -> Group:
-    assert group.adds is not None
-    return Group(count, group.score.applied(Reroll(group.die, group.adds, INFINITY)))
 
 
 def _explosions(group: Group) -> Recipe:
@@ -102,7 +97,7 @@ def _classes(group: Group, enough: int, summed: bool) -> Iterator[tuple[list[Gro
     for cell in cells:
         added = [Group(Integer(m), Constant(Integer(v))) for m, v in zip(cell, values, strict=True)]
         counted = sum(m * v for m, v in zip(cell, values, strict=True)) if summed else 0
-        yield [_last_dice(group, group.count), *added], series[cell].shifted(-counted)
+        yield [group.last_dice(group.count), *added], series[cell].shifted(-counted)
 
 
 @record
@@ -183,7 +178,7 @@ class ExplodingPool(WrappedRule):
 
             def after(m: int, i: int = i, g: Group = g, adding: Recipe = adding) -> Recipe:
                 more = Group(Integer(m), g.die, g.adds, g.times - 1, g.score)
-                parts = [_last_dice(g, g.count - m), Group(Integer(m), adding), more]
+                parts = [g.last_dice(g.count - m), Group(Integer(m), adding), more]
                 return self._others(i, *(part for part in parts if part.count != 0))
 
             possible = hits.table() if hits.has_numeric_shape else range(g.count + 1)
@@ -230,7 +225,7 @@ class ExplodingPool(WrappedRule):
     def _after(self, added: Expr, region: Region) -> Recipe:
         """Return the roll, given how often that group explodes: so many copies of its face."""
         (i, g, face), rule = self._exploding(region), self.rule
-        last, is_alone = _last_dice(g, g.count), sum(g.adds is not None for g in rule.groups) == 1
+        last, is_alone = g.last_dice(g.count), sum(g.adds is not None for g in rule.groups) == 1
         if isinstance(rule, Keep) and is_alone and region.le(rule.face_bounds(region)[1], face):
             start, stop = rule.ranks(rule.number + added, region)  # the copies are on top
             copies = region.max(expand(stop - region.max(start, rule.number)), 0)
@@ -259,7 +254,7 @@ class ExplodingPool(WrappedRule):
         if self._one_round is not None:
             return self._one_round
         i, g, face = self._exploding(region)
-        last, rule = _last_dice(g, g.count), self.rule
+        last, rule = g.last_dice(g.count), self.rule
         if isinstance(rule, LargestSet):
             if len(rule.groups) > 1 or not g.score.plain:
                 raise NoClosedForm
@@ -335,6 +330,10 @@ class ExplodingPool(WrappedRule):
     @explicit("pgf")
     def _pgf_by_explosions(self, x: Symbol, region: Region) -> Expr:
         return self._over(lambda die, inner: die.pgf(x, inner), region)
+
+    @explicit("chance")
+    def _face_by_face(self, low: Expr, high: Expr, region: Region) -> Expr | None:
+        return self.rule.face_by_face(is_between(low, high), region) if region.recurs else None
 
     @explicit("expect")
     def _over_point_chances(self, function: Term, region: Region) -> Expr:

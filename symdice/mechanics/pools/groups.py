@@ -9,7 +9,7 @@ from itertools import chain, pairwise
 from random import Random
 from typing import Any, Self, TypeAlias
 
-from sympy import Expr, Function, Integer, S, expand
+from sympy import Dummy, Expr, Function, Integer, S, expand
 
 from symdice.base.errors import NoClosedForm
 from symdice.base.exact import whole
@@ -35,13 +35,14 @@ from symdice.mechanics.dice.exploding import (
     endless_refusal,
     explode,
     explode_arguments,
+    explosions,
     roll_exploding,
 )
 from symdice.mechanics.dice.mapping import joint_mean, sorted_mean
-from symdice.mechanics.dice.reweighting import never_stops, repetitions, stopping_conditions
+from symdice.mechanics.dice.reweighting import Reroll, never_stops, repetitions, stopping_conditions
 from symdice.mechanics.dice.totals import add, count_rolls, repeat
 from symdice.recipes.conditions import whole_from
-from symdice.recipes.constants import is_between
+from symdice.recipes.constants import Constant, is_between
 from symdice.recipes.node import Node, Rolled, builds, record, written
 from symdice.recipes.recipe import Bounds, Recipe
 from symdice.recipes.roll import Condition
@@ -102,6 +103,11 @@ class Group(Node):
     def shown(self) -> Recipe:
         """One die of the group as it lies on the table."""
         return self.score.applied(self.die)
+
+    def last_dice(self, count: Expr) -> Group:
+        """Return so many dice of an exploding group that add no others."""
+        assert self.adds is not None
+        return Group(count, self.score.applied(Reroll(self.die, self.adds, INFINITY)))
 
     def each(self, score: Score) -> Recipe:
         """Return what one die, with those it adds, scores."""
@@ -196,7 +202,16 @@ def face_bounds(groups: Sequence[Group], region: Region) -> Bounds:
 
 
 def stocks(groups: Sequence[Group], region: Region) -> list[Stock]:
-    return [g.stock(region) for g in groups if g.count != 0]
+    """Return a pool as a recursion over the faces takes it. Added dice are a kind of their own."""
+    found = []
+    for g in (g for g in groups if g.count != 0):
+        if g.adds is None or g.adds.single is None or g.times is not INFINITY:
+            found.append(g.stock(region))
+            continue
+        face, number = g.score.of(g.adds.single, region), explosions(g.count, g.die, g.adds)
+        copies = Stock(Dummy("g"), (face, face), Constant(face).pmf, added=number.pmf)
+        found += [g.last_dice(g.count).stock(region), copies]
+    return found
 
 
 def lying(counts: FaceCounts) -> list[Expr]:
