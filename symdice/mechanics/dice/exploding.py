@@ -317,6 +317,8 @@ class Explode(Recipe):
         least, most = rest.bounds(region)
         if is_infinite(least) or is_infinite(most):
             raise NoClosedForm
+        if least == most:
+            rest = Constant(least)
         if not region.le(1, step):
             if not region.is_explicit:
                 raise NoClosedForm
