@@ -136,17 +136,21 @@ def _guessed(
         guesses += [v for starts, _ in found for v in starts if not v.has(*step.state, step.face)]
         if not all(is_settled for _, is_settled in found):
             totals, is_settled = _starts(end, part, region)
-            if is_settled and not any(total.has(*step.state) for total in totals):
-                guesses += [S.Zero, *(total - start[place] for total in totals)]
+            # The other parts of the state may help to reach a total, but never less than at first.
+            highest = [
+                total.xreplace(dict(zip(step.state, start, strict=True))) for total in totals
+            ]
+            if is_settled and all(map(region.surely, totals, highest)):
+                guesses += [S.Zero, *(total - start[place] for total in highest)]
                 ceilings[place] = _CAP + start[place]
     return guesses, ceilings
 
 
 def _any_turn(
-    step: Step, start: Values, dice: Dice, shares: Sequence[Values], guesses: Values, region: Region
+    step: Step, start: Values, dice: Dice, shares: Sequence[Values], region: Region
 ) -> Region:
     """Return what holds at every face, where each of the ``shares`` takes some of the dice."""
-    rows = [_CAP - guess for guess in guesses]
+    rows = []
     for (number, _, _), *own in zip(dice, *shares, strict=True):
         rows += [*own, number - Add(*own)]
     rows.append(_FACE + latest([-low for _, low, _ in dice], region))
@@ -176,17 +180,17 @@ def cap_for(
 
     ``end`` is the answer for a last state.
     """
-    guesses, ceilings = _guessed(step, start, end, [step.moved], step.face, region)
-    guesses = [guess for guess in guesses if not guess.has(*step.counts, *step.before)]
-    guesses += [low if high is INFINITY else high + 1 for _, low, high in dice]
-
     # Some dice show any face. Others, of the unbounded kinds only, show two high faces.
     state, counts, before = step.state, step.counts, step.before
     firsts, seconds = (
         [Dummy() if high is INFINITY else S.Zero for _, _, high in dice] for _ in range(2)
     )
     one_step = step.after(state, _FACE, counts, before)
-    anywhere = _any_turn(step, start, dice, [counts, before, firsts, seconds], guesses, region)
+    anywhere = _any_turn(step, start, dice, [counts, before, firsts, seconds], region)
+    guesses, ceilings = _guessed(step, start, end, [step.moved], step.face, anywhere)
+    guesses = [guess for guess in guesses if not guess.has(*counts, *before)]
+    guesses += [low if high is INFINITY else high + 1 for _, low, high in dice]
+    anywhere = anywhere.given(*(nonnegative(_CAP - guess) for guess in guesses))
     high_up, proof = anywhere.within(_FACE, _CAP, INFINITY), _Proof(ceilings)
     earlier = [
         done if high is INFINITY else S.Zero if descending else number
@@ -244,9 +248,10 @@ def enough_for(
         after(state, S.Zero, number),
         after(state, number, S.Zero),
     ]
-    guesses, ceilings = _guessed(step, start, end, moves, number, region)
+    anywhere = _any_turn(step, start, dice, [step.counts, step.before], region)
+    guesses, ceilings = _guessed(step, start, end, moves, number, anywhere)
     guesses = [S.Zero, *(guess for guess in map(at_most, guesses) if not guess.has(*unknown))]
-    anywhere = _any_turn(step, start, dice, [step.counts, step.before], guesses, region)
+    anywhere = anywhere.given(*(nonnegative(_CAP - guess) for guess in guesses))
     proof, enough = _Proof(ceilings), (2 if ceilings else 1) * _CAP
     one_step = step.after(state, _FACE, step.counts, step.before)
     from_capped = step.after(proof.capped(state), _FACE, step.counts, step.before)

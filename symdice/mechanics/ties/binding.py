@@ -195,7 +195,7 @@ class Shared(Dependent):
                 return answer(untied(read, frozenset([self.source.tie])), region)
         # Unbounded dice can be capped for the dice that are kept, but not for a difference.
         as_written = region.recurs and any(
-            g.die.bounds(region)[1] is INFINITY for g in self.source.groups
+            g.adds is not None or g.die.bounds(region)[1] is INFINITY for g in self.source.groups
         )
         if self.source.only_die is None and not isinstance(self.source, Deal) and not as_written:
             simpler = rewritten(self.body, self.source.tie, partial(_by_extremes, self.source))
