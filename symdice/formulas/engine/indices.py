@@ -67,7 +67,11 @@ def _canonical(condition: Basic) -> Basic:
     """Turn each comparison the way that SymPy's ``Piecewise`` does."""
     if isinstance(condition, And | Or):
         return with_parts(condition, [*map(_canonical, condition.args)])
-    return condition.canonical if condition.is_Relational else condition
+    if not condition.is_Relational:
+        return condition
+    turned = condition.canonical
+    number, rest = turned.lhs.as_coeff_Add()
+    return raw(turned.func, rest, turned.rhs - number) if turned.rhs.is_Rational else turned
 
 
 def with_parts(node: Basic, parts: Sequence[Basic]) -> Basic:
