@@ -11,6 +11,7 @@ from sympy import Expr, Integer, S, Sum, Symbol, ceiling, default_sort_key, expa
 from sympy.logic.boolalg import Boolean
 
 from symdice.algebra.reals import Real
+from symdice.algebra.recursions import Recursion
 from symdice.base.clock import allowed, watching
 from symdice.base.errors import DiceError, NoClosedForm, TooLarge, advice
 from symdice.base.exact import brief, by_name
@@ -124,7 +125,7 @@ def answer(
 def conditions(recipe: Roll) -> Boolean:
     """Return where a roll makes sense. A chance in it may have sums, as an answer does."""
     found, names = domain(recipe).condition(), _names(recipe.symbols)
-    return present(found, taken=names) if found.has(Sum) else found
+    return present(found, taken=names) if found.has(Sum, Recursion) else found
 
 
 def mean(roll: Roll) -> Expr:

@@ -117,9 +117,10 @@ def positive(
 
     with suppress(*UNANSWERED), _briefly():
         return where(test, Region(region.inequalities))
-    with suppress(NoClosedForm):  # the chance has too many cases to go through, or no closed form
-        value = in_place(chance, region.explicit())
-        return [S(value > 0) if value.is_Rational else Gt(value, 0, evaluate=False)]
+    for recurs in (False, True):  # the chance has too many cases to go through, or no closed form
+        with suppress(NoClosedForm):
+            value = in_place(chance, region.explicit(recurs=recurs))
+            return [S(value > 0) if value.is_Rational else Gt(value, 0, evaluate=False)]
     return where(test, region)
 
 

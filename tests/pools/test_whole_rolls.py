@@ -190,6 +190,23 @@ def test_a_condition():
     agrees(pool(n, Die(WEIGHTS)).map(sum, given=lambda r: 2 in r), expected)
 
 
+def test_a_condition_whose_chance_is_a_recursion():
+    R = (pool(n, d(s)) + pool(1, Die(WEIGHTS))).once()
+    X = R.count(2).given(R.map(lambda r: len(set(r)) == 2))
+    every = oracle.joined(oracle.dice(2, oracle.fair(3)), rolls(1))
+    accepted = oracle.law((r, chance) for r, chance in every.items() if len(set(r)) == 2)
+    assert value_at(X.mean(), n=2, s=3) == mean_of(lambda r: r.count(2), accepted)
+    assert [bool(X.conditions.subs({n: size, s: 3})) for size in (0, 2)] == [False, True]
+
+
+def test_a_pool_of_a_die_that_is_tied_to_another_pool():
+    ours = pool(2, d(s)).once()
+    R = pool(2, ours.drop_lowest(t) * ours.keep_highest()).once()
+    X = R.count(4).given(R.product() >= R.distinct())
+    faces = oracle.mapped(lambda r: r[1] * r[1], oracle.dice(2, oracle.fair(3)))
+    assert X.subs(s=3, t=1).mean() == 2 * faces[4]
+
+
 def test_a_pool_that_is_rolled_once():
     def both(r):
         return r.count(2) * len(oracle.sets(r))

@@ -54,6 +54,8 @@ def joint_rows(source: Source, statistics: Sequence[Mention], alike: Alike) -> R
 
     Where that saves work, a value is listed under the one that ``alike`` gives for it.
     """
+    if not statistics:  # an earlier roll has settled them all
+        return {(): 1}
     if isinstance(source, Deal | Together):
         return rows_of_hands(source, statistics)
     if (die := source.only_die) is not None:
