@@ -106,6 +106,8 @@ def positive(
             return bool(value > 0)
         top = together(value).as_numer_denom()[0]
         for piece in Mul.make_args(factor(top) if top.is_polynomial() else top):
+            if piece == 0:
+                return False
             base, exponent = piece.as_base_exp()
             if part.is_nonzero(base) or base.is_number:
                 continue

@@ -20,6 +20,7 @@ from symdice import (
     TooLarge,
     check,
     d,
+    deal,
     export,
     fold,
     hits,
@@ -31,6 +32,8 @@ from symdice.algebra.recursions import Recursion
 from symdice.display.layout import case_lines
 from tests.formulas.test_explicit_sums import MEAN, PGF, PMF, TAIL, VARIANCE, compare
 from tests.soak.evaluating import WAYS, agrees, value_by
+
+TWO = "(lambda R, H: {})(pool(n, d(s)).once(), pool(m, d(2)).once())"
 
 
 @pytest.mark.parametrize(
@@ -61,6 +64,13 @@ from tests.soak.evaluating import WAYS, agrees, value_by
         ),
         ("2 * fold(lambda z, v, i: z + i * i * (v == 'a'), 0, pool(n, Die(['a', 'b'])))", PMF),
         ("(lambda R: fold(lambda z, v, i: z + i // 2, 0, R) - R.sum())(pool(n, d(s)).once())", PMF),
+        ("fold(lambda z, v, i: z + (i == j), 0, pool(n, d(s)))", VARIANCE),
+        ("pool(n, d(s)).versus(pool(n, d(2))).eq((n, 0, 0))", MEAN),
+        ("pool(d(3) - 1, d(s)).versus(pool(n, d(3))).marginal(1)", PMF),
+        ("(lambda R, H: R.versus(H).marginal(1) - H.sum())(*deal([1, 2, 2, 4], (n, 2)))", PGF),
+        (TWO.format("R.versus(H).marginal(0) * R.keep_lowest(j)"), MEAN),
+        (TWO.format("R.versus(H).marginal(2) + R.sum() * H.distinct()"), TAIL),
+        (TWO.format("fold(lambda z, v, i, h: z + min(i, h), 0, R, H) * H.count(2)"), MEAN),
     ],
 )
 def test_against_enumeration(text, question):
@@ -117,6 +127,12 @@ def test_a_step_that_cannot_be_traced_still_waits(step, mean):
     with pytest.raises(NoClosedForm):
         X.mean()
     assert X.subs(n=1, p=0).mean() == mean
+
+
+def test_a_reroll_that_never_ends_is_refused():
+    wins = pool(2 * n, Die({1: 1 / s, 2: 1, 4: p})).versus(deal([1, 2, 2], 2)).marginal(0)
+    with pytest.raises(DiceError, match="never end|No value"):
+        wins.reroll(at_least=-1, times=sympy.oo).mean()
 
 
 def test_a_fraction_in_a_step_undoes_its_trace():

@@ -25,12 +25,17 @@ from symdice.kernels.pools.memoryless import ordering_table
 from symdice.kernels.pools.steps import Steps, remembering
 from symdice.kernels.rings.counts import Counts, tally
 from symdice.mechanics.dice.events import compare
+from symdice.mechanics.folds.operands import Reading
 from symdice.mechanics.folds.several import OnPools, chances_of_fair_dice, run
 from symdice.mechanics.outcomes.codings import Coding, Outcome, as_outcome, has_symbols
 from symdice.mechanics.pools.exploding_pools import on_pool
 from symdice.mechanics.pools.groups import Group, stocks
 from symdice.mechanics.pools.keeping import Keep
+from symdice.mechanics.pools.random_pools import RandomPool, sized
 from symdice.mechanics.pools.ranks import NthHighest
+from symdice.mechanics.ties.binding import Shared
+from symdice.mechanics.ties.hands import OfHands
+from symdice.mechanics.ties.mentions import Mention
 from symdice.recipes.conditions import whole_from
 from symdice.recipes.constants import Constant, indicator, is_between
 from symdice.recipes.node import Rolled, record
@@ -41,6 +46,15 @@ from symdice.routes.numeric import Chances
 from symdice.routes.symbolic import fallback, formula, recursive
 
 _State = tuple[int, int, int, int]  # how many more dice we have dealt; wins, ties and losses
+
+
+# The nodes that pass on the outcome of a rule as it is, and their fields that hold the rule.
+_HOLDERS: dict[type, Sequence[str]] = {
+    Mention: ["reading", "alone"],
+    OfHands: ["reading"],
+    Reading: ["rule"],
+    Shared: ["body"],
+}
 
 
 def _code(wins: int, ties: int, losses: int) -> int:
@@ -228,6 +242,11 @@ class ContestPart(OnPools):
         steps = self.whole.steps(descending)
         return steps._replace(finish=lambda state: self._part(steps.finish(state)))
 
+    def sweep(self, descending: bool) -> Sweep:
+        if not descending:
+            raise NoClosedForm
+        return _BY_RANKS._replace(result=lambda score, _: score[self.place])
+
     def bounds(self, region: Region) -> Bounds:
         sizes = sorted(map(_most, self.pools), key=lambda n: (not n.is_Integer, n is INFINITY))
         return S.Zero, min(sizes) if sizes[1].is_Integer else sizes[0]
@@ -285,6 +304,17 @@ class ContestPart(OnPools):
         if most.is_Integer:
             return [written_out(at, S.One, most.p, region)]
         return [sum_over(at, S.One, pairs, region)]
+
+
+def contest_part(node: Any, place: int) -> Any:
+    """Return a roll of a contest, tied or with random sizes perhaps, as the roll of one part."""
+    if isinstance(node, Versus):
+        return ContestPart(node.pools, place)
+    if isinstance(node, RandomPool):
+        return sized(((node.rule.variables[0], node.die),), contest_part(node.body, place))
+    if (fields := _HOLDERS.get(type(node))) is None:
+        raise NoClosedForm
+    return replace(node, **{name: contest_part(getattr(node, name), place) for name in fields})
 
 
 def _most(pool: Sequence[Group]) -> Expr:

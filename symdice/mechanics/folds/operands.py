@@ -121,10 +121,11 @@ class Reading(OfSeveralRolls):
         pools = wholes(self.operands)
         return (-INFINITY, INFINITY) if pools is None else _apart(self.rule, pools).bounds(region)
 
-    def with_one_roll(self, tree: Recipe) -> Recipe:
+    def with_one_roll(self, tree: Recipe, has_symbols: bool = False) -> Recipe:
         operands = [_mentioned(o) if isinstance(o, Whole) else o for o in self.operands]
         rolls = list(dict.fromkeys(o.source for o in operands if isinstance(o, Mention)))
-        if wholes(operands) is None or not all(map(_is_plain, rolls)):
+        fit = (_stands_alone(roll) if has_symbols else _is_plain(roll) for roll in rolls)
+        if wholes(operands) is None or not all(fit):
             return tree
         if tuple(operands) != self.operands:  # a fresh pool that is rolled once is as good as tied
             if not _is_rolled_once(self, tree):
@@ -145,6 +146,11 @@ def _mentioned(pool: Whole) -> Mention:
     return Mention(
         Source(new_tie(), pool.groups, pool.sizes), OfHands(1, ((0,),), AllFaces()), pool
     )
+
+
+def _stands_alone(roll: Source) -> bool:
+    """Tell whether a roll needs no other to be made first."""
+    return not roll.sizes and ties_of(roll) == {roll.tie}
 
 
 def _is_plain(roll: Source) -> bool:

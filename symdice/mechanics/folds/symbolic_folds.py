@@ -12,7 +12,6 @@ these that applies:
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
 from typing import Any, NoReturn, cast
@@ -22,24 +21,24 @@ from sympy import Add, Expr, Mul, S, Sum, Symbol, Tuple
 from symdice.base.errors import DiceError, NoClosedForm
 from symdice.formulas.counting.classes import OfCounts, over_kinds
 from symdice.formulas.counting.sweeps import Sweep, over_faces
-from symdice.formulas.engine.region import Region, Split
+from symdice.formulas.engine.region import INFINITY, Region, Split
 from symdice.formulas.engine.sums import Term, sum_over
 from symdice.kernels.pools.evaluator import hashable
 from symdice.mechanics.dice.mapping import joint_mean, sorted_mean
 from symdice.mechanics.dice.totals import add
 from symdice.mechanics.folds.folds import with_numbers, written_fold
-from symdice.mechanics.folds.operands import Whole, one_roll, wholes
+from symdice.mechanics.folds.operands import Whole, read_off, wholes
+from symdice.mechanics.folds.several import OnPools
 from symdice.mechanics.folds.traced_steps import TracedStep, traced_step
 from symdice.mechanics.outcomes.codings import WHOLE, Coding, Labels
 from symdice.mechanics.outcomes.waiting import OfOutcome, Waiting, as_integer
 from symdice.mechanics.pools.groups import Group, face_bounds, stocks
 from symdice.mechanics.pools.listing import few_dice
-from symdice.mechanics.ties.binding import Shared
-from symdice.mechanics.ties.hands import OfHands
-from symdice.mechanics.ties.mentions import Mention, Tally, ties_of
+from symdice.mechanics.ties.binding import rolls_once
+from symdice.mechanics.ties.mentions import Tally, ties_of
 from symdice.recipes.constants import Constant, indicator, is_between
 from symdice.recipes.functions import Calls
-from symdice.recipes.node import Node, Values, builds, record
+from symdice.recipes.node import Values, builds, record
 from symdice.recipes.recipe import Bounds, Recipe
 from symdice.recipes.roll import Condition, Roll
 from symdice.recipes.stand_ins import Untraceable
@@ -48,8 +47,8 @@ from symdice.routes.symbolic import formula
 
 
 @record
-class _Swept(Node):
-    """A traced fold, as the reading of a roll."""
+class _Swept(OnPools):
+    """A traced fold with an integer result, as a statistic of pools that are rolled once."""
 
     step: TracedStep
     descending: bool
@@ -57,8 +56,11 @@ class _Swept(Node):
     def written(self, pools: Sequence[str]) -> str:
         return written_fold(pools, self.descending)
 
-    def read(self, faces: Sequence[Any], region: Region) -> NoReturn:
-        raise NoClosedForm
+    def steps(self, descending: bool) -> NoReturn:
+        raise NoClosedForm  # a table is for the user's own function to give
+
+    def bounds(self, region: Region) -> Bounds:
+        return -INFINITY, INFINITY
 
     def sweep(self, descending: bool) -> Sweep:
         if descending != self.descending:
@@ -93,22 +95,22 @@ class WaitingFold(Waiting):
         return self.step is not None and self.step.gives_integers
 
     def in_statistics(self, region: Region) -> Recipe:
-        """Return a fold on one roll that is made once as one more statistic of that roll."""
-        shared, pools = one_roll(self.operands), wholes(self.operands)
-        if shared is None or pools is None or self.step is None or not self.gives_integers:
+        """Return a fold on pools that are rolled once as one more statistic of them."""
+        pools, step = wholes(self.operands), self.step
+        if pools is None or step is None or not step.gives_integers or self._is_on_fresh_pools:
             raise NoClosedForm
-        source, places = shared
-        if source.sizes and not self.step.skips_absent_faces:
+        if any(pool.sizes for pool in pools) and not step.skips_absent_faces:
             raise NoClosedForm
-        reading = OfHands(source.hands, places, _Swept(self.step, self.descending))
-        mention = Mention(source, reading, replace(self, operands=tuple(pools)))
-        is_apart = source.are_apart(places)
-        return mention if is_apart else replace(mention, alone=Shared(source, mention))
+        return read_off(_Swept(((),) * len(pools), step, self.descending), self.operands)
+
+    @property
+    def _is_on_fresh_pools(self) -> bool:
+        return all(isinstance(operand, Whole) for operand in self.operands)
 
     @cached_property
     def _traced(self) -> tuple[TracedStep, list[Whole]]:
         pools = wholes(self.operands)
-        if self.step is None or pools is None or not all(type(o) is Whole for o in self.operands):
+        if self.step is None or pools is None or not self._is_on_fresh_pools:
             raise NoClosedForm
         if not self.step.symbols.isdisjoint(self.census.weight_symbols):
             raise NoClosedForm  # the trace took a chance for an integer
@@ -205,6 +207,11 @@ class WaitingFold(Waiting):
         return self.over_outcomes(lambda state, r: function(as_integer(state), r), region)
 
 
+@rolls_once.register
+def _(node: WaitingFold, child: Roll) -> bool:
+    return True
+
+
 def _moment_of_gains(
     step: TracedStep, order: int, pools: Sequence[Sequence[Group]], region: Region
 ) -> Expr:
@@ -213,6 +220,12 @@ def _moment_of_gains(
     The counts of one face are binomial, or hypergeometric, and those of two are trinomial.
     """
     groups = list(chain(*pools))
+    if not step.skips_absent_faces:  # then each face that is summed over must be one that can show
+        faces = {g.shown.fair(region) if g.is_independent else None for g in groups}
+        if len(faces) > 1 or None in faces:
+            raise NoClosedForm
+        if region.le(Add(*(g.count for g in groups)), 0):
+            return S.Zero
 
     def mean_product(faces: list[Expr], power: int, outer: Region) -> Expr:
         def over(g: Group, term: OfCounts, inner: Region) -> Expr:

@@ -130,7 +130,7 @@ class TracedStep(Node):
     @cached_property
     def gains(self) -> list[tuple[Guards, Expr]] | None:
         """What each case adds, if the state is a number to which the faces only add."""
-        if self.shapes != self._slots or len(self.shapes) != 1 or not self.skips_absent_faces:
+        if self.shapes != self._slots or len(self.shapes) != 1:
             return None
         found = [(guards, expand(new - self._slots[0])) for guards, _, (new,) in self.moves[0]]
         parts = (part for guards, gain in found for part in (*guards, gain))

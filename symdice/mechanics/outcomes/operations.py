@@ -35,7 +35,7 @@ from symdice.mechanics.outcomes.tuples import (
     side_by_side,
     total_of_tuples,
 )
-from symdice.mechanics.outcomes.waiting import Waiting, followed_by, waits
+from symdice.mechanics.outcomes.waiting import Waiting, followed_by, is_a_symbolic_contest, waits
 from symdice.mechanics.ties import mentions
 from symdice.mechanics.ties.binding import untied as untied_recipe
 from symdice.mechanics.ties.conditioning import conditioned
@@ -134,7 +134,8 @@ def _is_another_outcome(value: object) -> bool:
 
 def compared(left: Roll, sign: str, right: Any) -> Roll:
     """Return the event that a roll stands in that relation to another, or to a user's value."""
-    if sign in ("=", "!=") and waits(left) and _is_another_outcome(right):
+    is_unlisted = waits(left) or (is_a_symbolic_contest(left) and has_symbols(right))
+    if sign in ("=", "!=") and is_unlisted and _is_another_outcome(right):
         return compared(followed_by(left, partial(operator.eq, as_outcome(right))), sign, 1)
     if isinstance(left, Recipe) and (isinstance(right, Recipe) or not isinstance(right, Roll)):
         return events.compare(left, sign, right)

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import product
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 from sympy import Expr, Integer
 
@@ -22,7 +22,7 @@ from symdice.formulas.dice.cumulants import moments_from
 from symdice.formulas.engine.region import INFINITY, Region
 from symdice.kernels.series.series import Series
 from symdice.mechanics.dice.mapping import Dependent, Map
-from symdice.mechanics.folds.contests import ContestPart, Versus
+from symdice.mechanics.folds.contests import Versus, contest_part
 from symdice.mechanics.folds.sets import Partitions
 from symdice.mechanics.outcomes.codings import WHOLE, Coded, Over
 from symdice.mechanics.outcomes.functions import NotWhole, held, mapped, mapped_to_any, takes_parts
@@ -261,11 +261,16 @@ def followed_by(roll: Roll, f: Callable[..., Any]) -> Roll:
     return WaitingMap(roll, held(f), takes_parts(f))
 
 
+def is_a_symbolic_contest(roll: Roll) -> bool:
+    is_contest = isinstance(roll, Coded) and roll.coding == Versus.shown_as
+    return is_contest and bool(roll.shape_symbols - ties_of(roll))
+
+
 def part(roll: Roll, place: int) -> Roll:
     """Return ``marginal``, of tuples that may have to wait for numbers."""
-    is_contest = isinstance(roll, Coded) and isinstance(roll.code, Versus)
-    if is_contest and roll.shape_symbols - ties_of(roll) and -3 <= place < 3:
-        return ContestPart(cast(Versus, encoded(roll)[0]).pools, place % 3)
+    if is_a_symbolic_contest(roll) and -3 <= place < 3:
+        with suppress(NoClosedForm):
+            return contest_part(encoded(roll)[0], place % 3)
     if not isinstance(roll, Tuples) and (waits(roll) or _must_wait(roll)):
         return followed_by(roll, partial(_part_of, place))
     return marginal(roll, place)

@@ -186,18 +186,33 @@ class Shared(Dependent):
                     return [S.One, Add(offset, *means)]
         return super()._moments(order, region)
 
+    def _with_the_rolls_beside(self) -> Recipe | None:
+        """Make this roll, and those that some rule reads beside it, as one."""
+        tree = self.body
+        while isinstance(tree, Shared):
+            tree = tree.body
+        ties = ties_of(tree) - ties_of(self)
+        for node in tied_parts(tree, ties):
+            if isinstance(node, OfSeveralRolls) and ties_of(node) <= ties:
+                joined = node.with_one_roll(tree, has_symbols=True)
+                if joined is not tree:
+                    return untied(joined, ties_of(joined) - ties_of(self))
+        return None
+
     def over(self, answer: Callable[[Recipe, Region], Expr], region: Region) -> Expr:
-        if isinstance(self.source, Together):
+        if isinstance(self.source, Together) and not region.recurs:
             raise NoClosedForm
         if not self.body.plainly_finite:  # as with a function that is held
             read = rewritten(self.body, self.source.tie, partial(in_statistics, region))
             if read != self.body:
                 return answer(untied(read, frozenset([self.source.tie])), region)
+        if region.recurs and (joined := self._with_the_rolls_beside()) is not None:
+            return answer(joined, region)
         # Unbounded dice can be capped for the dice that are kept, but not for a difference.
         as_written = region.recurs and any(
             g.adds is not None or g.die.bounds(region)[1] is INFINITY for g in self.source.groups
         )
-        if self.source.only_die is None and not isinstance(self.source, Deal) and not as_written:
+        if self.source.only_die is None and type(self.source) is Source and not as_written:
             simpler = rewritten(self.body, self.source.tie, partial(_by_extremes, self.source))
             if simpler != self.body and all(g.is_independent for g in self.source.groups):
                 return Shared(self.source, simpler).over(answer, region)
@@ -224,6 +239,8 @@ class Shared(Dependent):
         def face_by_face(groups: Sequence[Group], inner: Region) -> Expr:
             return mean_face_by_face(self.source, groups, self.statistics, given, inner)
 
+        if isinstance(self.source, Together):
+            return face_by_face((), region)
         if region.recurs and self.source.only_die is None:
             with suppress(NoClosedForm):
                 return _over_sizes(self.source.groups, self.source.sizes, face_by_face, region)

@@ -12,7 +12,7 @@ from sympy import Add, Expr, S
 
 from symdice.base.errors import NoClosedForm
 from symdice.formulas.counting.classes import MOST_NESTED
-from symdice.formulas.counting.sweeps import Sweep, over_faces
+from symdice.formulas.counting.sweeps import Stock, Sweep, over_faces
 from symdice.formulas.counting.sweeps import side_by_side as in_one_sweep
 from symdice.formulas.dice.hypergeometric import mean_over_hands
 from symdice.formulas.engine.region import Region
@@ -78,7 +78,7 @@ def deal_of(tie: Tie, hands: tuple[Hand, ...], _: object = ()) -> Deal:
 
 @record
 class Together(Source):
-    """Independent rolls with numbers, as the hands of one. Its ``groups`` are empty."""
+    """Independent rolls, as the hands of one. Its ``groups`` are empty."""
 
     parts: tuple[Source, ...] = ()
 
@@ -196,9 +196,15 @@ def mean_face_by_face(
     region: Region,
 ) -> Expr:
     """Return the mean of an answer that depends on any statistics of a roll of these groups."""
-    pools = [stocks(groups, region)]
-    if isinstance(source, Deal):
-        pools = [[g.stock(region)._replace(shares_deck=i > 0)] for i, g in enumerate(groups)]
+
+    def hands(roll: Source, own: Sequence[Group]) -> list[list[Stock]]:
+        if isinstance(roll, Together):
+            return [hand for part in roll.parts for hand in hands(part, part.groups)]
+        if isinstance(roll, Deal):
+            return [[g.stock(region)._replace(shares_deck=i > 0)] for i, g in enumerate(own)]
+        return [stocks(own, region)]
+
+    pools = hands(source, groups)
     descending = all(getattr(mention.reading, "descending", True) for mention in statistics)
     sweep = in_one_sweep([sweep_of(mention.reading, descending) for mention in statistics])
 

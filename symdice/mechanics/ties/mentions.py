@@ -234,7 +234,7 @@ class Mention(Recipe):
 class OfSeveralRolls(Recipe):
     """A node that reads several rolls at once, and is quicker if they are made as one."""
 
-    def with_one_roll(self, tree: Recipe) -> Recipe:
+    def with_one_roll(self, tree: Recipe, has_symbols: bool = False) -> Recipe:
         """Return a tree that holds this node, with those rolls as one if they can be."""
         raise NotImplementedError
 
