@@ -13,17 +13,17 @@ totals from there on are as good as each other.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial, reduce
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
-from sympy import Add, And, Basic, Dummy, Expr, Max, Min, Mod, Or, Piecewise, S, expand, floor
+from sympy import Add, Dummy, Expr, Min, S
 
 from symdice.algebra.inequalities import nonnegative
-from symdice.algebra.summands import line
 from symdice.algebra.unevaluated import rewritten
 from symdice.base.errors import NoClosedForm
+from symdice.formulas.endless.identities import is_always_zero
 from symdice.formulas.endless.sums import latest
 from symdice.formulas.endless.tails import Tail, put
 from symdice.formulas.engine.region import INFINITY, Region, cases
@@ -32,7 +32,7 @@ Values: TypeAlias = Sequence[Expr]
 Dice: TypeAlias = Sequence[tuple[Expr, Expr, Expr]]
 """The number of each kind of dice, and its least and greatest face."""
 
-_FACE, _CAP = Dummy("face"), Dummy("cap")
+_FACES = _FACE, _CAP = Dummy("face"), Dummy("cap")
 
 
 class Step(NamedTuple):
@@ -48,55 +48,6 @@ class Step(NamedTuple):
         old = [*self.state, self.face, *self.counts, *self.before]
         values = dict(zip(old, [*state, face, *counts, *before], strict=True))
         return [rewritten(part, values.get) for part in self.moved]
-
-
-def _is_natural(gap: Expr, region: Region) -> bool:
-    """Decide ``gap >= 0``, where a face may be multiplied by a number of dice."""
-    for face in (_FACE, _CAP):
-        found = line(gap := expand(gap), face)
-        if found is not None and not found[1].is_number and region.surely(0, face):
-            sign = 1 if region.le(1, found[1]) else -1 if region.le(found[1], -1) else 0
-            above = face - 1 if region.surely(1, face) else face
-            region = region.given(nonnegative(expand(sign * (found[1] - sign) * above)))
-            gap = gap if sign else found[0]
-    return region.le(0, gap)
-
-
-def _holds(condition: Basic, region: Region) -> bool:
-    if isinstance(condition, And | Or):
-        join = all if isinstance(condition, And) else any
-        return join(_holds(part, region) for part in condition.args)
-    if not condition.is_Relational:
-        return bool(condition)
-    gap = _decided(condition.lhs - condition.rhs, region)
-    sign = 1 if _is_natural(gap - 1, region) else 0 if _is_natural(gap, region) else -1
-    return bool(condition.func(sign, 0))
-
-
-def _decided(value: Expr, region: Region) -> Expr:
-    """Return a value without its cases, splitting the region."""
-
-    def rule(node: Basic) -> Basic | None:
-        if isinstance(node, Piecewise):
-            return _decided(next(part for part, when in node.args if _holds(when, region)), region)
-        if not isinstance(node, Min | Max | Mod | floor):
-            return None
-        parts, sign = (_decided(part, region) for part in node.args), 1 if node.func is Max else -1
-        if isinstance(node, Mod | floor):
-            return node.func(*parts)
-        return reduce(lambda a, b: a if _is_natural(sign * (a - b), region) else b, parts)
-
-    return rewritten(value, rule)
-
-
-def _always(test: Callable[[Region], bool], region: Region) -> bool:
-    def passes(part: Region) -> None:
-        if not test(part):
-            raise NoClosedForm
-
-    with suppress(NoClosedForm):
-        return bool(cases(passes, region))
-    return False
 
 
 def _starts(value: Expr, variable: Dummy, region: Region) -> tuple[list[Expr], bool]:
@@ -119,11 +70,8 @@ class _Proof(NamedTuple):
         return [part if top is None else Min(part, top, evaluate=False) for part, top in pairs]
 
     def alike(self, a: Values, b: Values, region: Region) -> bool:
-        def is_zero(gap: Expr) -> Callable[[Region], bool]:
-            return lambda r: all(_is_natural(side * _decided(gap, r), r) for side in (1, -1))
-
         pairs = zip(self.capped(a), self.capped(b), strict=True)
-        return all(u == v or _always(is_zero(u - v), region) for u, v in pairs)
+        return all(u == v or is_always_zero(u - v, _FACES, region) for u, v in pairs)
 
 
 def _guessed(
@@ -157,13 +105,11 @@ def _any_turn(
     region = Region(region.inequalities).given(*map(nonnegative, rows))
     moved = step.after(step.state, _FACE, step.counts, step.before)
 
-    def stays(gap: Expr) -> Callable[[Region], bool]:
-        return lambda part: _is_natural(_decided(gap, part), part)
-
     places = list(range(len(start)))  # the parts of the state that never fall below their start
     while True:
         known = region.given(*(nonnegative(step.state[i] - start[i]) for i in places))
-        if (kept := [i for i in places if _always(stays(moved[i] - start[i]), known)]) == places:
+        losses = {i: Min(moved[i] - start[i], 0, evaluate=False) for i in places}
+        if (kept := [i for i in places if is_always_zero(losses[i], _FACES, known)]) == places:
             return known
         places = kept
 

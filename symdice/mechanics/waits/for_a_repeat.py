@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import accumulate, repeat
 from random import Random
 
@@ -10,6 +11,7 @@ from sympy import Add, Expr, Integer, S, factorial
 from symdice.base.errors import NoClosedForm
 from symdice.formulas.dice.cumulants import cumulants_from
 from symdice.formulas.engine.ranges import by_cdf, rank
+from symdice.formulas.engine.recursions import Again, recursion
 from symdice.formulas.engine.region import INFINITY, Region, is_infinite
 from symdice.formulas.waits import sequences
 from symdice.kernels.rings.coefficient_fields import Element
@@ -17,10 +19,11 @@ from symdice.kernels.series import waits
 from symdice.kernels.series.series import Series
 from symdice.mechanics.outcomes.codings import Coding
 from symdice.mechanics.waits.wait import Stepped, written_die
+from symdice.recipes.constants import indicator
 from symdice.recipes.node import record
 from symdice.recipes.recipe import Bounds, Recipe
 from symdice.routes import numeric
-from symdice.routes.symbolic import Prefers, fallback, formula
+from symdice.routes.symbolic import Prefers, fallback, formula, recursive
 
 _MOST_POWERS = 8
 
@@ -96,6 +99,22 @@ class ToRepeat(Stepped):
             return S.Zero if n < 2 else 1 - factorial(n) * found[-1]
 
         return by_cdf(within, low, high, region)
+
+    @recursive("chance")
+    def _face_by_face(self, low: Expr, high: Expr, region: Region) -> Expr | None:
+        """Let f(v, m) be the chance that m rolls differ and are at least v. One may show v."""
+        least, most = self.die.bounds(region)
+        if is_infinite(least) or is_infinite(most):
+            return None
+
+        def body(again: Again, variables: Sequence[Expr], inner: Region) -> Expr:
+            face, rolls = variables
+            if inner.le(rolls, 0) or inner.lt(most, face):
+                return indicator(inner.le(rolls, 0))
+            once = rolls * self.die.pmf(face, inner) * again(face + 1, rolls - 1)
+            return once + again(face + 1, rolls)
+
+        return by_cdf(lambda n, r: 1 - recursion({"v": least, "m": n}, body, r), low, high, region)
 
     @formula("cumulants")
     def _from_the_mean(self, order: int, region: Region) -> list[Expr] | None:
