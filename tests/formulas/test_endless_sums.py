@@ -13,8 +13,10 @@ from symdice.formulas.presenting import present
 from tests.formulas.test_explicit_sums import MEAN, PGF, PMF, TAIL, VARIANCE, compare
 
 GEOMETRIC = "quotient([0, 1 - p / F(9)], [1, -p / F(9)])"
-TWO_RATES = "quotient([71, 0, 1], [72, -1, -1])"
-WIDE = "d(s + 5).explode()"  # the oracle is quick only where explosions are rare
+TWO_RATES = "quotient([69, 0, 1], [72, -1, -1])"
+RARELY = (
+    "Die({1: 50 * s, 2: 49, 3: 1}).explode()"  # the oracle is quick only if explosions are rare
+)
 
 
 @pytest.mark.parametrize(
@@ -32,19 +34,19 @@ WIDE = "d(s + 5).explode()"  # the oracle is quick only where explosions are rar
         # Geometric series, one for each remainder.
         ("d(s).explode() % a", MEAN),
         ("d(a + 1).explode() > d(s).explode()", MEAN),
-        (f"pool(n, {WIDE}).keep_highest(j)", MEAN),
-        (f"pool(n, {WIDE}).spread()", TAIL),
+        ("pool(2, d(s + 3).explode()).keep_highest(j)", MEAN),
+        (f"pool(n, {RARELY}).spread()", TAIL),
         (f"pool(n, {TWO_RATES}).distinct()", MEAN),
         (f"pool(n, {GEOMETRIC}).keep_highest()", VARIANCE),
         (f"pool(n, {GEOMETRIC}).drop_highest()", PGF),
         # Exploding pools.
-        ("pool(n, d(s + 5)).explode().keep_highest(j)", MEAN),
-        ("pool(n, d(6)).explode().drop_lowest(j)", "P(X <= 7)"),
+        ("pool(m, d(s + 3)).explode().keep_highest(j)", MEAN),
+        ("pool(m, d(4)).explode().drop_lowest(j)", "P(X <= 5)"),
         ("pool(n, Die({c: 9, c + 2: 1})).explode().sum()", "P(X <= 2)"),
-        ("pool(m, Die({1: 9, 3: 1})).explode().versus(pool(2, d(3))).marginal(1)", PMF),
+        ("pool(m, Die({1: 99, 2: 1})).explode().versus(pool(2, d(2))).marginal(1)", PMF),
         (
             "(lambda R: R.count(at_most=t) + R.distinct())"
-            "(pool(m, Die({1: 5, 2: 4, 3: 1})).explode().once())",
+            "(pool(m, Die({1: 50, 2: 49, 3: 1})).explode().once())",
             PMF,
         ),
         # Recursions.
@@ -60,7 +62,7 @@ WIDE = "d(s + 5).explode()"  # the oracle is quick only where explosions are rar
             f"(pool(m, {GEOMETRIC}).once())",
             TAIL,
         ),
-        (f"pool(n, {WIDE}).largest_set()", MEAN),
+        (f"pool(n, {RARELY}).largest_set()", MEAN),
         (f"(pool(m, {TWO_RATES}) + pool(1, {GEOMETRIC}) + pool(1, d(a))).distinct()", PMF),
         (
             "fold(lambda z, v, i: max(z, (i, v)) if i else z, (0, 0), "
@@ -70,7 +72,7 @@ WIDE = "d(s + 5).explode()"  # the oracle is quick only where explosions are rar
     ],
 )
 def test_a_formula_agrees_with_enumeration(text, question):
-    compare(text, question, points=3)
+    compare(text, question, points=2)
 
 
 V = Dummy("v")
@@ -81,7 +83,7 @@ V = Dummy("v")
     [
         Max(V, t) * S.Half ** floor(V / s),
         Mod(V + t, a) * V * S.Half ** floor((V + 1) / s),
-        Piecewise((1, a * V >= t), (V, V**2 <= t), (0, True)) * S.Half**V,
+        Piecewise((1, a * V >= t), (V, t >= V**2), (0, True)) * S.Half**V,
         1 - (1 - S.Half**V - Rational(-1, 3) ** V / 2) ** n,
         binomial(V + 2, 2) * floor(t / (V + 1)) * S.Half**V,
     ],

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sympy import Add, Dummy, Eq, Expr, Max, Mul, Piecewise, S, expand
+from sympy import Add, Dummy, Eq, Expr, Max, Mul, Piecewise, Pow, S, expand
 
 from symdice.algebra.summands import geometric_tail
 from symdice.base.errors import NoClosedForm
@@ -44,17 +44,19 @@ def endless_sum(
 
     A sum that ``is_formal`` need not converge, and means something only in a difference.
 
-    >>> from sympy import floor
+    >>> from sympy import Mod, floor
     >>> from sympy.abc import s
-    >>> v, region = Dummy("v"), Region().within(s, S.One, INFINITY)
-    >>> endless_sum(2 ** -floor(v / s), v, S.Zero, region)
-    Sum(2/2**floor(_r/s), (_r, 0, s - 1))
+    >>> v, region = Dummy("v"), Region().within(s, S.One, S.Infinity)
+    >>> endless_sum(Mod(v, s) / 2 ** floor(v / s), v, S.Zero, region)
+    Sum(2*_r, (_r, 0, s - 1))
     """
     if depth > _MOST_NESTED:
         raise NoClosedForm
 
-    def as_a_difference(term: Expr, index: Dummy, first: Expr, last: Expr, inner: Region) -> Expr:
-        a, b = (endless_sum(term, index, end, inner, depth + 1, True) for end in (first, last + 1))
+    def as_a_difference(part: Expr, own: Dummy, first: Expr, last: Expr, inner: Region) -> Expr:
+        if any(power.exp.has(own) and power.exp.has(index) for power in part.atoms(Pow)):
+            raise NoClosedForm  # as in p**j * q**(v - j), whose ratio p/q may be 1
+        a, b = (endless_sum(part, own, end, inner, depth + 1, True) for end in (first, last + 1))
         return a - b
 
     tail = Tail(index, None if is_formal else as_a_difference)
