@@ -139,7 +139,7 @@ def test_symbol_names_stay_text():
         (lambda: d(6).explode(), "mass left over"),
         (lambda: hits(1, p).explode(), "mass left over"),
         (lambda: hits(1000, p), "too long to show"),
-        (lambda: pool(n, d(s)).largest_set(), "No formula is known"),
+        (lambda: pool(n, d(s)).map(lambda r: len(str(r))), "No formula is known"),
         (lambda: Die({0: 1, 1: sqrt(2)}), "58.58%"),
         (lambda: 10**9 @ d(6) >= 3 * 10**9, "probability is left out"),
         (lambda: pool(k, d(6)) + pool(d(4), d(8)), "Mean total"),

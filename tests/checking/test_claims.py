@@ -35,7 +35,7 @@ def test_a_refutation_shows_the_right_formula():
     verdict = check(pool(2, d(s)).keep_highest(), mean="2(s+1)/3")
     assert verdict.formula.subs(s, 6) == Rational(161, 36)
     assert "Right formula" in repr(verdict)
-    assert check(pool(n, d(s)).map(lambda r: r[0] * r[-1]), mean="s").formula is None
+    assert check(pool(n, d(s)).map(lambda r: len(str(r))), mean="s").formula is None
 
 
 def test_outcomes_that_are_fractions_or_tied():

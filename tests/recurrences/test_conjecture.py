@@ -112,4 +112,4 @@ def test_bad_input():
 
 def test_a_refusal_for_one_symbol_mentions_it():
     with pytest.raises(NoClosedForm, match="conjecture"):
-        pool(n, d(6)).map(lambda roll: sum(roll) ** 2 % 7 * roll[0]).mean()
+        pool(n, d(6)).map(lambda roll: len(str(roll))).mean()
