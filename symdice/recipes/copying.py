@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import cache, cached_property, partial
 from types import (
     CellType,
@@ -21,7 +22,7 @@ from types import (
 )
 from typing import Any
 
-from sympy import Expr, Integer, Symbol
+from sympy import Expr, Rational, Symbol
 
 from symdice.base.errors import DiceError
 from symdice.base.exact import StandIn, brief
@@ -240,8 +241,9 @@ class _Copier:
 class _Numbers(Replacing):
     """Puts values in place of symbols, which are matched by name."""
 
-    def __init__(self, values: Values) -> None:
+    def __init__(self, values: Values, fraction: Callable[[int, int], Any] = Rational) -> None:
         self.values = {s if isinstance(s, Rolled) else s.name: v for s, v in values.items()}
+        self.fraction, self.made_fractions = fraction, False
 
     def among(self, symbols: Iterable[Symbol]) -> dict[Symbol, Expr]:
         """Return the values that some symbols have."""
@@ -254,7 +256,10 @@ class _Numbers(Replacing):
         if package(value) != "sympy":
             return value.subs(values)
         result = value.subs(values, simultaneous=True)
-        return int(result) if isinstance(result, Integer) else result
+        if not isinstance(result, Rational):
+            return result
+        self.made_fractions |= result.q != 1
+        return int(result) if result.q == 1 else self.fraction(result.p, result.q)
 
 
 @dataclass(frozen=True)
@@ -277,12 +282,26 @@ class Held(Wrapper):
 
     def subs(self, values: Values) -> Held:
         """Return the function with values in place of some symbols."""
-        numbers = _Numbers(values)
-        current = partial(_then_substitute, numbers, rebuilt(Reach(self.current), numbers))
+        numbers, reach = _Numbers(values), Reach(self.current)
+        function = rebuilt(reach, numbers)
+        if numbers.made_fractions:
+            function = partial(_either, function, rebuilt(reach, _Numbers(values, Fraction)))
+        current = partial(_then_substitute, numbers, function)
         return Held(self.original, self.settings, (*self.steps, tuple(values.items())), current)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Held.of, (self.original, [dict(step) for step in self.steps])
+
+
+def _either(with_sympys: Callable[..., Any], with_pythons: Callable[..., Any], *faces: Any) -> Any:
+    """Call a function with SymPy's fractions, whose powers stay exact, or else with Python's.
+
+    Comparing one of SymPy's gives a truth value that is no number, so ``sum(v > t ...)`` fails.
+    """
+    try:
+        return with_sympys(*faces)
+    except TypeError:
+        return with_pythons(*faces)
 
 
 def _then_substitute(numbers: _Numbers, function: Callable[..., Any], *faces: Any) -> Any:

@@ -10,9 +10,11 @@ import operator
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
+from fractions import Fraction
+from math import isfinite
 from typing import Any, NoReturn
 
-from sympy import Expr, FunctionClass, Lambda, Mod, S, Symbol, ceiling, floor
+from sympy import Expr, FunctionClass, Lambda, Mod, Rational, S, Symbol, ceiling, floor
 from sympy.logic.boolalg import Boolean
 
 from symdice.algebra.inequalities import is_integer_valued
@@ -53,6 +55,8 @@ def _refuse(*_: object) -> NoReturn:
 
 def _operator(operation: Callable[[Region, Expr, Expr], Any], swapped: bool = False) -> Callable:
     def method(self: Unknown, other: object) -> Any:
+        if isinstance(other, Quotient):
+            return NotImplemented
         if not is_value(other):
             if hasattr(other, "__array__"):  # NumPy would take "unequal" for every item's answer
                 raise Untraceable
@@ -61,8 +65,10 @@ def _operator(operation: Callable[[Region, Expr, Expr], Any], swapped: bool = Fa
             a, b = self.expr, exact(other)
         except DiceError:
             raise Untraceable from None
-        if isinstance(other, float) and a.has(Rolled) and not b.is_Integer:  # Python would round
-            raise Untraceable
+        if isinstance(other, float) and a.has(Rolled) and not other.is_integer():
+            if operation not in (_le, _gt, _eq):  # Python would round
+                raise Untraceable
+            b = Rational(other)  # as Python compares: 0.1 * 3 * 10 is above 3
         result = operation(self.region, *((b, a) if swapped else (a, b)))
         return _unknown(result, self.region) if isinstance(result, Expr) else result
 
@@ -75,7 +81,8 @@ def _both_ways(operation: Callable[[Region, Expr, Expr], Any]) -> tuple[Callable
 
 def _gap(a: Expr, b: Expr) -> Expr:
     """Return b - a, scaled to be an integer: a region knows nothing of other numbers."""
-    if any(side.is_Rational and not side.is_Integer for side in (a, b)):
+    is_fraction = any(side.is_Rational and not side.is_Integer for side in (a, b))
+    if is_fraction and not all(isinstance(symbol, Rolled) for symbol in (b - a).free_symbols):
         raise Untraceable  # as in p > 0.5, where p is hardly meant as an integer
     gap = (b - a).as_content_primitive()[1]
     if not is_whole(gap) or any(map(is_declared_real, gap.free_symbols)):
@@ -96,6 +103,10 @@ def _le(region: Region, a: Expr, b: Expr) -> bool:
     return region.le(0, _gap(a, b))
 
 
+def _gt(region: Region, a: Expr, b: Expr) -> bool:
+    return not _le(region, a, b)
+
+
 def _eq(region: Region, a: Expr, b: Expr) -> bool:
     return region.eq(_gap(a, b), 0)
 
@@ -110,9 +121,14 @@ def _divmod(region: Region, top: Expr, bottom: Expr) -> tuple[Expr, Expr]:
     return region.divmod(top, bottom)
 
 
-def _ratio(_: Region, top: Expr, bottom: Expr) -> Expr:
-    if top.has(Rolled) or bottom.has(Rolled):  # Python would give a float
-        raise Untraceable
+def _ratio(region: Region, top: Expr, bottom: Expr) -> Expr | Quotient:
+    if top.has(Rolled) or bottom.has(Rolled):
+        if not is_whole(top) or not is_whole(bottom):
+            raise Untraceable
+        if _eq(region, bottom, S.Zero):
+            raise ZeroDivisionError
+        sign = 1 if _le(region, S.Zero, bottom) else -1
+        return Quotient(Unknown(sign * top, region), Unknown(sign * bottom, region))
     if bottom == 0:
         raise ZeroDivisionError
     return top / bottom
@@ -140,7 +156,7 @@ class Unknown(StandIn):
     __mod__, __rmod__ = _both_ways(lambda region, a, b: _divmod(region, a, b)[1])
     __pow__, __rpow__ = _both_ways(_power)
     __le__, __ge__ = _both_ways(_le)
-    __gt__, __lt__ = _both_ways(lambda region, a, b: not _le(region, a, b))
+    __gt__, __lt__ = _both_ways(_gt)
     __eq__ = _operator(_eq)
     __repr__ = __format__ = __index__ = __round__ = __trunc__ = __invert__ = _refuse
     __and__ = __rand__ = __or__ = __ror__ = __xor__ = __rxor__ = _refuse
@@ -191,6 +207,51 @@ class Unknown(StandIn):
         if not name.startswith("_") and (hasattr(0, name) or hasattr(Symbol, name)):
             raise Untraceable
         raise AttributeError(name)
+
+
+def _crosswise(compare: Callable[[Any, Any], bool]) -> Callable:
+    def method(self: Quotient, other: object) -> bool:
+        if isinstance(other, Quotient):
+            return compare(self.top * other.bottom, other.top * self.bottom)
+        if isinstance(other, float) and isfinite(other):
+            meant = Fraction(other).limit_denominator()  # 3 / 5 is the very float that 0.6 is
+            if float(meant) == other:
+                return compare(self.top * meant.denominator, self.bottom * meant.numerator)
+        if isinstance(other, int) or (isinstance(other, Unknown) and is_whole(other.expr)):
+            return compare(self.top, self.bottom * other)
+        raise Untraceable
+
+    return method
+
+
+class Quotient(StandIn):
+    """The float that ``/`` makes of two integers, as in ``ones > len(roll) / 2``.
+
+    It can be compared, or rounded up or down. In anything else its rounding error might show.
+    """
+
+    __array_ufunc__ = None
+
+    def __init__(self, top: Unknown, bottom: Unknown) -> None:
+        self.top, self.bottom = top, bottom  # the bottom is positive
+
+    __lt__, __le__ = _crosswise(operator.lt), _crosswise(operator.le)
+    __gt__, __ge__ = _crosswise(operator.gt), _crosswise(operator.ge)
+    __eq__ = _crosswise(operator.eq)
+
+    def __bool__(self) -> bool:
+        return bool(self.top)
+
+    def __floor__(self) -> Any:
+        return self.top // self.bottom
+
+    def __ceil__(self) -> Any:
+        return -(-self.top // self.bottom)
+
+    __getattr__ = __hash__ = __repr__ = __format__ = __index__ = __round__ = __trunc__ = _refuse
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __neg__ = __abs__ = _refuse
+    __truediv__ = __rtruediv__ = __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = _refuse
+    __pow__ = __rpow__ = _refuse
 
 
 class WholeTuple:

@@ -14,7 +14,6 @@ from typing import Any, TypeAlias
 from sympy import Expr, S, Symbol
 
 from symdice.base.errors import DiceError, NoClosedForm
-from symdice.base.exact import StandIn
 from symdice.formulas.engine.region import Region
 from symdice.recipes.closures import Reach
 from symdice.recipes.node import Rolled
@@ -37,7 +36,7 @@ def changed(value: Any, change: Callable[[Expr], Any]) -> Any:
         return getattr(type(value), "_make", tuple)([changed(part, change) for part in value])
     if value is None or isinstance(value, bool | str | Enum):
         return value
-    number = value.expr if isinstance(value, StandIn) else value
+    number = value.expr if isinstance(value, Unknown) else value
     if not isinstance(number, int | Expr) or not is_whole(S(number)):
         raise NoClosedForm
     return change(S(number))
