@@ -34,12 +34,23 @@ def _is_zero(factor, values):
 def _followed(definition, arguments):
     names, size = (*definition.variables, *definition.parameters), len(definition.variables)
 
+    pending, latest = [arguments[:size]], []
+
     @cache
     def function(*at):
+        latest[:] = at
         values = dict(zip(names, (*at, *arguments[size:]), strict=True))
         return evaluate(definition.body, values | {AGAIN: function})
 
-    return function(*arguments[:size])
+    while pending:
+        try:
+            value = function(*pending[-1])
+            pending.pop()
+        except RecursionError:  # go on from the deepest call, with an empty stack
+            if latest == pending[-1]:
+                raise
+            pending.append(list(latest))
+    return value
 
 
 def _added_up(term, limits, values):
