@@ -64,6 +64,8 @@ TWO = "(lambda R, H: {})(pool(n, d(s)).once(), pool(m, d(2)).once())"
         ),
         ("2 * fold(lambda z, v, i: z + i * i * (v == 'a'), 0, pool(n, Die(['a', 'b'])))", PMF),
         ("(lambda R: fold(lambda z, v, i: z + i // 2, 0, R) - R.sum())(pool(n, d(s)).once())", PMF),
+        ("fold(lambda z, v, i: z + {1: 10, 3: 5}.get(v, 0) * i, 0, pool(n, d(3)))", VARIANCE),
+        ("fold(lambda z, v, i: z + 6 // v * (i == 0), 0, pool(n, Die([-2, 1, 4])))", PMF),
         ("fold(lambda z, v, i: z + (i == j), 0, pool(n, d(s)))", VARIANCE),
         ("pool(n, d(s)).versus(pool(n, d(2))).eq((n, 0, 0))", MEAN),
         ("pool(d(3) - 1, d(s)).versus(pool(n, d(3))).marginal(1)", PMF),

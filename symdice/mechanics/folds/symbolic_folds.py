@@ -29,7 +29,7 @@ from symdice.mechanics.dice.totals import add
 from symdice.mechanics.folds.folds import with_numbers, written_fold
 from symdice.mechanics.folds.operands import Whole, read_off, wholes
 from symdice.mechanics.folds.several import OnPools
-from symdice.mechanics.folds.traced_steps import TracedStep, traced_step
+from symdice.mechanics.folds.traced_steps import MOST_MOVES, TracedStep, traced_step
 from symdice.mechanics.outcomes.codings import WHOLE, Coding, Labels
 from symdice.mechanics.outcomes.waiting import OfOutcome, Waiting, as_integer
 from symdice.mechanics.pools.groups import Group, face_bounds, stocks
@@ -274,11 +274,23 @@ def _waiting(
         ) from None
 
 
-def _on_labels(
-    step: Callable[..., Any], labels: Labels, state: Any, code: Any, *counts: Any
+def _on_listed(
+    step: Callable[..., Any], faces: Sequence[tuple[int, Any]], state: Any, code: Any, *counts: Any
 ) -> Any:
-    *others, last = labels.outcomes
-    return step(state, next((v for i, v in enumerate(others) if code <= i), last), *counts)
+    """Call a step with the face itself, where its code is an unknown."""
+    *others, (_, last) = faces
+    return step(state, next((face for known, face in others if code <= known), last), *counts)
+
+
+def _listed_faces(operands: Sequence[Recipe], coding: Coding) -> list[tuple[int, Any]]:
+    """Return each face that the pools can show, after its code; none if they cannot be listed."""
+    if isinstance(coding, Labels):
+        return list(enumerate(coding.outcomes))
+    tables = [g.shown.small_table for pool in wholes(operands) or () for g in pool.groups]
+    if coding.symbols or None in tables:
+        return []
+    codes = sorted({int(code) for table in tables for code in table or ()})
+    return [(code, coding.outcome(code)) for code in codes] if len(codes) <= MOST_MOVES else []
 
 
 def folded(
@@ -296,9 +308,7 @@ def folded(
             return calls.ready(by_cases=False)(*operands)  # type: ignore[return-value]
         except (Split, Untraceable):  # the step looks at a symbol
             pass
-    held, traced = calls.held(), None
-    if isinstance(coding, Labels):
-        traced = traced_step(partial(_on_labels, step, coding), start, len(operands))
-    elif coding == WHOLE:
-        traced = traced_step(step, start, len(operands))
-    return _waiting(held, tuple(operands), descending, traced)
+    traced = traced_step(step, start, len(operands)) if coding == WHOLE else None
+    if traced is None and (faces := _listed_faces(operands, coding)):
+        traced = traced_step(partial(_on_listed, step, faces), start, len(operands))
+    return _waiting(calls.held(), tuple(operands), descending, traced)

@@ -31,7 +31,7 @@ Move: TypeAlias = tuple[Guards, int, tuple[Expr, ...]]
 
 FACE = variable("v")
 _MOST_SHAPES = 8
-_MOST_MOVES = 40  # from one shape; a formula with more cases is past reading
+MOST_MOVES = 40  # from one shape; a formula with more cases is past reading
 
 
 def _counts(pools: int) -> list[Rolled]:
@@ -200,7 +200,7 @@ def traced_step(step: Callable[..., Any], start: Any, pools: int) -> TracedStep 
                 if (new := template_of(state)) not in shapes:
                     shapes.append(new)
                 own.append((guards, shapes.index(new), integers_in(state)))
-            if len(shapes) > _MOST_SHAPES or len(own) > _MOST_MOVES:
+            if len(shapes) > _MOST_SHAPES or len(own) > MOST_MOVES:
                 return None
             moves.append(_with_extremes(own))
     except NoClosedForm:
