@@ -68,7 +68,7 @@ def init_printing(pretty_print: bool = True, **settings: Any) -> None:
     def laid_out(value: Any, **given: Any) -> str:
         if isinstance(value, MatrixBase):
             return str(sympy.pretty(value, **given))
-        lines = case_lines(value) if isinstance(value, sympy.Piecewise) else [_line(value)]
+        lines = case_lines(value) if isinstance(value, Expr) else [_line(value)]
         if settings.get("wrap_line") is False or not _holds_formula(value):
             return "\n".join(lines)
         width = settings.get("num_columns") or shutil.get_terminal_size().columns

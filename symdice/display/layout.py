@@ -8,13 +8,13 @@ from typing import Any
 from sympy import Basic, Piecewise, S
 
 from symdice.algebra.recursions import Recursion, spelt_out
-from symdice.display.text import condition_text, plain, with_factorials
+from symdice.display.text import PlainPrinter, condition_text, plain, printable, with_factorials
 
 _ALIGNED_CASE = 36  # characters; a longer case leaves no room for its condition
 _INDENT = "    "
 # Where a line may end, the loosest joint first. Nothing else is ever broken.
 _JOINTS = [
-    r"(?= +(?:if|otherwise|for|where)\b)",
+    r"(?= +(?:if|else|otherwise|for|where)\b)",
     r"(?= (?:and|or|[&|=~≈]) )",
     r"(?<=,)(?= )",
     r"(?= (?:[-+]|[<>!]=?) )",
@@ -60,6 +60,21 @@ def broken(text: str, width: int) -> list[str]:
     return [*lines, indent + text[start:]]
 
 
+class _InWords(PlainPrinter):
+    """Writes cases inside a formula with "if" and "else". Only ``plain`` can be read back."""
+
+    def _print_Piecewise(self, cases: Piecewise) -> str:
+        *branches, (otherwise, last) = cases.args
+        if last is not S.true:
+            return self._print_Function(cases)
+        words = (f"{self._print(value)} if {condition_text(c)} else " for value, c in branches)
+        return f"({''.join(words)}{self._print(otherwise)})"
+
+
+def _in_words(value: Any) -> str:
+    return _InWords(full=False).doprint(printable(value))
+
+
 def case_lines(value: Any) -> list[str]:
     """Write a formula with a line for each case.
 
@@ -75,8 +90,8 @@ def case_lines(value: Any) -> list[str]:
             lines += [f"  {line}" for line in case_lines(equation.rhs)]
         return lines
     if not isinstance(value, Piecewise):
-        return [plain(value)]
-    cases = [plain(with_factorials(*case)) for case in value.args]
+        return [_in_words(value)]
+    cases = [_in_words(with_factorials(*case)) for case in value.args]
     column = max((len(case) for case in cases if len(case) <= _ALIGNED_CASE), default=0)
     whens = [f"if {condition_text(c)}" if c is not S.true else "otherwise" for _, c in value.args]
     return [f"{case:{column}}  {when}" for case, when in zip(cases, whens, strict=True)]

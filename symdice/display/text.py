@@ -193,6 +193,20 @@ def with_factorials(value: Expr, condition: Basic) -> Expr:
     return value.xreplace(swaps)
 
 
+def _as_range(lower: Any, upper: Any) -> tuple[Any, ...] | None:
+    """Write t <= n and n + t >= 0 as -n <= t <= n, if the one bound has its symbol alone."""
+    for bound, middle in ((upper, upper.lts), (lower, lower.gts)):
+        other = lower if bound is upper else upper
+        gap = other.gts - other.lts
+        rest = gap - middle if bound is upper else gap + middle
+        if middle.is_Symbol and not rest.has(middle):
+            signs = ["<=" if "=" in part.rel_op else "<" for part in (lower, upper)]
+            low, high = (-rest, upper.gts) if bound is upper else (lower.lts, rest)
+            if all(side.is_polynomial() and len(Add.make_args(side)) <= 2 for side in (low, high)):
+                return low, signs[0], middle, signs[1], high
+    return None
+
+
 def chained(condition: Basic) -> list[tuple[Any, ...]]:
     """Split a conjunction into its parts, joining two bounds on one thing: 0 <= p <= 1.
 
@@ -206,6 +220,9 @@ def chained(condition: Basic) -> list[tuple[Any, ...]]:
             first, second = ("<=" if "=" in part.rel_op else "<" for part in (lower, upper))
             chains.append((lower.lts, first, lower.gts, second, upper.gts))
             parts = [part for part in parts if part not in (lower, upper)]
+    left = [bound for bound in bounds if bound in parts]
+    if len(left) == 2 and (link := _as_range(*left) or _as_range(*reversed(left))):
+        return [*((part,) for part in parts if part not in left), *chains, link]
     return [*((part,) for part in parts), *chains]
 
 
@@ -260,6 +277,9 @@ class PlainPrinter(StrPrinter):
 
     def _print_Mul(self, product: Expr) -> str:
         """Write s**(-n - 1) below the line, where SymPy puts only s**-n."""
+        number, *others = product.args
+        if number.is_Rational and number < 0 and number != -1 and any(map(is_divisor, others)):
+            return "-" + self._print_Mul(Mul._from_args([-number, *others]))
         factors = [
             Pow(f.base, Mul(-1, -f.exp, evaluate=False), evaluate=False)
             if is_divisor(f) and f.exp.is_Add

@@ -10,7 +10,8 @@ from sympy.abc import j, n, p, s, t, x
 
 from symdice.algebra.special_numbers import Stirling
 from symdice.display.latex import latex, latex_text
-from symdice.display.text import decimal, digits_of, percent, plain
+from symdice.display.layout import case_lines
+from symdice.display.text import condition_text, decimal, digits_of, percent, plain
 from tests.display.formulas import FORMULAS, POINTS, value_at
 
 HUGE = Integer(7**6000)
@@ -111,3 +112,17 @@ def test_latex(formula, tex):
 
 def test_labels_hold_no_commands():
     assert latex_text("a_b^c\n#&") == r"\text{a}\_\text{b}\hat{\ }\text{c }\#\&"
+
+
+def test_two_bounds_on_one_symbol_are_a_range():
+    assert condition_text((n >= t) & (n + t >= 0)) == "-n <= t <= n"
+    assert condition_text((s + t > 1) & (t <= 0)) == "1 - s < t <= 0"
+
+
+def test_cases_inside_a_formula_are_laid_out_in_words():
+    inner = sp.Piecewise((n, t >= 1), (0, True))
+    assert case_lines(sp.Mul(s, inner)) == ["s*(n if t >= 1 else 0)"]
+
+
+def test_a_negative_multiple_of_a_divisor():
+    assert plain(s - 10 * 3 ** (1 - n)) == "s - 10/3**(n - 1)"

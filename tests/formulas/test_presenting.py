@@ -27,6 +27,7 @@ from tests.soak.evaluating import WAYS, agrees, value_by
 
 WALK = "Chain({}, lambda c: {{c + 1: p, c - 1: 1 - p}} if 0 < c < {} else None).ends()[{}]"
 BOTH = "(lambda R: P((R.count(1) > 0) & (R.count(2) > 0)))(pool(n, d(6)).once())"
+SINGLES = "fold(lambda z, v, c: z + (c == 1), 0, pool(n, d(s))).variance()"
 FORMS = {
     "(n @ d(3)).pgf()": "(x**3 + x**2 + x)**n/3**n",
     "(n @ d(s)).pmf(t)": "Piecewise((Sum((-1)**j*binomial(n, j)*binomial(t - j*s - 1, n - 1), "
@@ -54,6 +55,13 @@ FORMS = {
     "rolls_until(hits(1, p), pattern=[1, 1]).pmf(t)": "Piecewise((Sum(p**(j + 2)*"
     "(1 - p)**(t - j - 2)*binomial(t - j - 2, j), (j, 0, floor(t/2) - 1)), t >= 2), (0, True))",
     BOTH: "(2/3)**n - 2*(5/6)**n + 1",
+    "P(pool(n, d(s)).largest_set().eq(n))": "Piecewise((s**(1 - n), n >= 2), (1, True))",
+    "P(rolls_to_collect(d(s)) <= t)": "Piecewise((Sum((-1)**j*(1 - j/s)**t*binomial(s, j), "
+    "(j, 0, s)), s <= t), (0, True))",
+    "(d(s) * d(a)).pgf()": "Sum(x**(i*j), (i, 1, a), (j, 1, s))/(a*s)",
+    "pool(2, d(s)).product().pgf()": "Sum(x**(i*j), (i, 1, s), (j, 1, s))/s**2",
+    "P(deal({1: 4, 0: 48}, n).count(1) >= t)": "Piecewise((Sum(binomial(4, j)*binomial(48, n - j), "
+    "(j, t, Min(4, n)))/binomial(52, n), (n >= t) & (t >= 1) & (t <= 4)), (1, t <= 0), (0, True))",
 }
 # With those above, at least one for each branch of each rule.
 REWRITTEN = [
@@ -87,6 +95,19 @@ REWRITTEN = [
     "P(pool(n, d(3)).explode().count(at_least=2) >= t)",
     "rolls_until(d(s), 1).pmf(t)",
     WALK.format(2, 5, 0),
+    SINGLES,
+    "d(s).reroll(at_most=a).pmf(t)",
+    "d(s).explode(at_least=k + 2).pmf(t)",
+    "pool(n, d(s)).keep_highest(2).pmf(t)",
+    "pool(n, d(s)).nth_highest(2).pmf(t)",
+    "P(rolls_to_total(d(2), a) >= t)",
+    "rolls_to_total(d(2), a).pmf(t)",
+    "rolls_to_collect(d(4)).pmf(t)",
+    "P(d(s).reroll(1, times=k) >= t)",
+    "rolls_until(d(s), when=lambda u, v: u == v).pmf(t)",
+    "pool(n, rolls_until(hits(1, p), 1)).keep_lowest().pmf(t)",
+    "(n @ Die({0: 1, 1: 2, 3: 1})).pmf(t)",
+    "pool(n, d(s)).versus(pool(m, d(s))).marginal(0).mean()",
 ]
 EDGES = {
     "p": [0, S.Half, 1],
@@ -101,6 +122,15 @@ EDGES |= {
     "k": [0, 1, 2],
     "t": [-1, 0, 1, 2, 3, 4, 7, 12, 13, 19],
 }
+# The formula says nothing outside the roll's conditions.
+NARROWER = [
+    ("d(a)", "a", [1, 2, 3]),
+    ("keep_", "n", [1, 2, 4]),
+    ("nth_highest(2)", "n", [2, 3, 4]),
+    ("versus", "n", [1, 2, 4]),
+    ("versus", "m", [1, 2]),
+    ("keep_lowest", "p", [S.Half, 1]),
+]
 
 
 def ask(question):
@@ -110,7 +140,7 @@ def ask(question):
 def points(question, formula):
     """List the edge values of the symbols."""
     symbols = sorted(formula.free_symbols, key=str)
-    edges = EDGES | {"a": [1, 2, 3]} if "d(a)" in question else EDGES
+    edges = EDGES | {name: values for part, name, values in NARROWER if part in question}
     every = list(product(*(edges[symbol.name] for symbol in symbols)))
     return [dict(zip(symbols, map(S, values), strict=True)) for values in every]
 
@@ -180,6 +210,25 @@ def test_a_limit_sees_through_a_stirling_number():
 def test_no_case_stays_in_a_sum_whose_limits_can_carry_it():
     chance = P(pool(n, d(s)).explode().count(at_least=3) >= t)
     assert chance.has(Sum) and not any(total.has(Piecewise) for total in chance.atoms(Sum))
+
+
+def test_cases_inside_a_difference_become_limits():
+    chance = d(s).explode(at_least=n).pmf(t)
+    assert len(chance.args) == 3 and not any(value.has(Piecewise) for value, _ in chance.args)
+
+
+def test_a_formula_for_two_counts_gives_way_to_its_value():
+    assert ask(SINGLES).args[1:] == ((0, True),)
+
+
+def test_no_alternative_of_a_condition_is_needless():
+    value, when = ask("pool(n, d(s)).count(at_least=a).pmf(t)").args[1]
+    assert value == 1 and len(when.args) == 2
+
+
+@pytest.mark.parametrize("pattern", ["HH", "TT"])
+def test_avoiding_a_pair_takes_one_sum(pattern):
+    assert len(P(rolls_until(Die({"H": p, "T": 1 - p}), pattern=pattern) > n).atoms(Sum)) == 1
 
 
 def test_an_answer_is_kept_if_rewriting_it_takes_too_long(monkeypatch):

@@ -195,6 +195,25 @@ def _from_further_back(top: Polynomial, bottom: Polynomial) -> tuple[int, Polyno
     return 0, top
 
 
+def _in_one_sum(top: Polynomial, bottom: Polynomial, t: Expr) -> Expr | None:
+    """Return term t >= 0 of top/(1 - a*x - a*b*x**2), if it is a later term of 1/bottom over a.
+
+    Every summand of that later term has the factor a, so the division leaves no pole.
+    """
+    if not (isinstance(bottom, polys.Parametric) and top.degree() < bottom.degree() == 2):
+        return None
+    known, j = polys.poles(top) | polys.poles(bottom), Dummy("j")
+    if not bottom[1] or not polys.poles(b := bottom[2] / bottom[1]) <= known:
+        return None
+    a, earlier = -bottom[1] / bottom[0], top
+    for later in (t + k for k in range(1, 5)):
+        earlier = earlier * X % bottom
+        if earlier.degree() == 0 and polys.poles(scale := earlier[0] * a / bottom[0]) <= known:
+            term = binomial(later - j, j) * roots.raised(a, later - j - 1) * roots.raised(b, j)
+            return Sum(expression(scale) * term, (j, 0, _quotient(later, 2)))
+    return None
+
+
 def _may_vanish(pole: Expr) -> bool:
     poly = pole.as_poly()
     return not (poly.is_univariate and poly.gen.is_Symbol) or poly.count_roots() > 0
@@ -220,6 +239,8 @@ def _of_blocks(top: Polynomial, found: Sequence[Block], t: Expr, offset: int) ->
         found = [Block(bottom, 1, 1)]  # multiplied out, it needs only one sum
     with suppress(NoClosedForm):
         back, earlier = _from_further_back(top, bottom)
+        if len(_terms(earlier)) > 1 and (single := _in_one_sum(top, bottom, t - offset)):
+            return offset, single
         first, formula = _summed(earlier, found, t, offset - back)
         first = max(first, offset)
         sums = formula.atoms(Sum)

@@ -43,7 +43,7 @@ _A_GLANCE = 10**7  # of work, or a thousand terms of a sum
 _Point = dict[Expr, Expr]
 
 
-def _edges(region: Region, depth: int = 3) -> list[tuple[_Point, Region]]:
+def edges_of(region: Region, depth: int = 3) -> list[tuple[_Point, Region]]:
     """Cover a thin region by substitutions such as s = 1. A thick one gets the empty one."""
     for width in range(1, _WIDEST_EDGE + 1) if depth else ():
         for row in region.inequalities:
@@ -56,7 +56,7 @@ def _edges(region: Region, depth: int = 3) -> list[tuple[_Point, Region]]:
                         ({**inner, symbol: value.xreplace(inner)}, part)
                         for value in ((gap - rest) * slope for gap in range(width))
                         if (edge := _substituted(region, {symbol: value}))
-                        for inner, part in _edges(edge, depth - 1)
+                        for inner, part in edges_of(edge, depth - 1)
                     ]
     return [({}, region)]
 
@@ -139,14 +139,20 @@ def _serves(formula: Expr, value: Expr, edges: list[tuple[_Point, Region]]) -> b
     return True
 
 
-def _merged(found: list[tuple[Region, Expr]]) -> dict[Expr, list[Region]]:
-    """Group cases by value, letting a general formula take over the edges where it is right."""
+def by_value(found: list[tuple[Region, Expr]]) -> dict[Expr, list[Region]]:
+    """Return the regions in which each value applies."""
     groups: dict[Expr, list[Region]] = {}
     for region, value in found:
         groups.setdefault(value, []).append(region)
+    return groups
+
+
+def _merged(found: list[tuple[Region, Expr]]) -> dict[Expr, list[Region]]:
+    """Group cases by value, letting a general formula take over the edges where it is right."""
+    groups = by_value(found)
     if len(groups) == 1 or len(found) > _MOST_COMPARED:
         return groups
-    edges = {region: _edges(region) for region, _ in found}
+    edges = {region: edges_of(region) for region, _ in found}
 
     def thinness(value: Expr) -> tuple[int, float]:
         pinned = min((len(point) for r in groups[value] for point, _ in edges[r]), default=9)
@@ -172,7 +178,7 @@ def _merged(found: list[tuple[Region, Expr]]) -> dict[Expr, list[Region]]:
 
 def _pinned(value: Expr, regions: list[Region]) -> list[tuple[Region, Expr]]:
     """Put in the numbers where a formula is left for one value of a symbol, or a Sum for a few."""
-    edges = [(part, point) for part in regions if value.free_symbols for point, _ in _edges(part)]
+    edges = [(part, point) for part in regions if value.free_symbols for point, _ in edges_of(part)]
     small = all(
         p and all(v.is_Integer and abs(v) <= _FARTHEST for v in p.values()) for _, p in edges
     )
@@ -284,6 +290,11 @@ def by_cases(
         pinned = [case for item in groups.items() for case in _pinned(*item)]
         if any(value not in groups for _, value in pinned):
             groups = _merged(pinned)
+    return listed(groups, region)
+
+
+def listed(groups: dict[Expr, list[Region]], region: Region) -> Expr:
+    """Return values, each with the parts of the region where it applies, as one expression."""
     # The interesting formulas come first, and a constant is left for "otherwise".
     order = sorted(groups, key=lambda value: (value == 0, not value.free_symbols))
     branches = []

@@ -16,7 +16,7 @@ from symdice.algebra.reals import unmarked
 from symdice.base.clock import allowed, seconds_left
 from symdice.base.errors import NoClosedForm
 from symdice.formulas.engine.region import OutOfSteps, Region
-from symdice.formulas.presenting import case_lists, chances, floors, powers, sums
+from symdice.formulas.presenting import case_lists, chances, fewer_cases, floors, powers, sums
 from symdice.formulas.presenting.conjugates import with_conjugates
 from symdice.formulas.presenting.finite_sum import adding_up
 from symdice.formulas.presenting.lattices import on_a_lattice
@@ -40,10 +40,19 @@ def _as_on_paper(answer: Expr, known: Known) -> Expr:
     answer = inside_out(answer, sums.stirling_number, known)
     answer = outside_in(answer, sums.falling_factorial, known)
     answer = case_lists.with_cases_outside(answer, known)
-    answer = inside_out(answer, sums.within_limits, known)
-    answer = outside_in(answer, floors.combined_floors, known)
     rule: Rule
+    with_long_sums = answer
+    for rule in (sums.joined_ranges, sums.within_limits, sums.written_out):
+        answer = inside_out(answer, rule, known)
+    if answer != with_long_sums:
+        answer = case_lists.with_cases_outside(answer, known, merge=False)
+    answer = fewer_cases.with_joined_limits(fewer_cases.with_plain_edges(answer, known), known)
+    answer = outside_in(answer, floors.combined_floors, known)
     for rule in (
+        sums.by_indices,
+        sums.without_constant_factors,
+        powers.with_plain_base,
+        powers.without_inner_quotient,
         powers.as_rates,
         powers.over_one_denominator,
         powers.as_chances,
@@ -51,11 +60,15 @@ def _as_on_paper(answer: Expr, known: Known) -> Expr:
         powers.joined_powers,
         powers.with_plain_exponent,
         sums.without_minus,
+        sums.with_plain_signs,
+        sums.joined_ranges,
         powers.as_shares,
+        powers.with_one_exponent,
     ):
         answer = inside_out(answer, rule, known)
     for rule in (
         powers.with_whole_powers,
+        powers.with_common_factor,
         chances.in_p_and_its_complement,
         chances.by_independent_parts,
         chances.without_leading_minus,

@@ -36,7 +36,14 @@ from symdice.algebra import unevaluated
 from symdice.algebra.inequalities import Inequality, nonnegative
 from symdice.base.errors import NoClosedForm
 from symdice.formulas.engine.like_terms import length
-from symdice.formulas.engine.piecewise import at_point, by_cases, conjunction, describe
+from symdice.formulas.engine.piecewise import (
+    at_point,
+    by_cases,
+    by_value,
+    conjunction,
+    describe,
+    listed,
+)
 from symdice.formulas.engine.polynomials import is_zero
 from symdice.formulas.engine.region import Region, cases, is_infinite
 from symdice.formulas.presenting.finite_sum import Sum, adding_up
@@ -61,6 +68,14 @@ def _without_floor(row: Inequality, known: Known) -> Inequality:
     return nonnegative(top + bottom * rest if sign == 1 else bottom * (rest + 1) - 1 - top)
 
 
+def _row_holds(row: Inequality, region: Region) -> bool:
+    """Decide an inequality. What holds for m and for n holds for Min(m, n)."""
+    for extreme in (unknown for unknown, _ in row.terms if isinstance(unknown, Max | Min)):
+        if all(region.surely(0, row.expr.xreplace({extreme: one})) for one in extreme.args):
+            return True
+    return region.holds(row)
+
+
 def _holds(condition: Basic, known: Known, region: Region) -> bool:
     if condition in (S.true, S.false):
         return bool(condition)
@@ -71,7 +86,7 @@ def _holds(condition: Basic, known: Known, region: Region) -> bool:
         return not _holds(Not(condition), known, region)
     if (rows := known.rows(condition)) is None:
         raise NoClosedForm
-    return all(region.holds(_without_floor(row, known)) for row in rows)
+    return all(_row_holds(_without_floor(row, known), region) for row in rows)
 
 
 def _is_zero_power(part: Basic) -> bool:
@@ -148,15 +163,24 @@ def _are_few(answer: Expr) -> bool:
     return len(answer.atoms(Relational)) <= _MOST_COMPARISONS
 
 
-def with_cases_outside(answer: Expr, known: Known) -> Expr:
+def with_cases_outside(answer: Expr, known: Known, merge: bool = True) -> Expr:
     """Join cases within cases into one list, with those that 0**n or a sum's term hides."""
     hidden = set(_hidden_cases(answer, known))
     if isinstance(answer, Piecewise):
         hidden.remove(answer)
     if not hidden or len(hidden) > _MOST_COMPARISONS or not _are_few(answer):
         return answer
+    return in_one_list(answer, known, merge)
+
+
+def in_one_list(answer: Expr, known: Known, merge: bool = True) -> Expr:
+    """Decide all cases afresh. With ``merge``, a formula takes over the edges where it is right."""
+    decided, region = partial(_decided, answer, known), known.region
     try:
-        joined = by_cases(partial(_decided, answer, known), known.region, polish=False)
+        if merge:
+            joined = by_cases(decided, region, polish=False)
+        else:
+            joined = listed(by_value(cases(decided, region)), region)
     except NoClosedForm:
         return answer
     return adding_up(joined) if length(joined) <= 2 * length(answer) + 20 else answer
@@ -266,20 +290,41 @@ def _by_intervals(answer: Piecewise, known: Known) -> _Covers | None:
     return covers
 
 
-def _by_regions(answer: Piecewise, known: Known) -> _Covers | None:
-    """Return where each value applies, for any conditions on integers."""
-    if not _are_few(answer):
-        return None
+def regions_of(answer: Expr, known: Known) -> list[tuple[Region, Expr]]:
+    """Return a list of cases as regions with their values; nothing if that cannot be done."""
+    if not (isinstance(answer, Piecewise) and _are_few(answer)):
+        return []
     try:
         found = cases(partial(_chosen, answer, known), known.region)
     except NoClosedForm:
-        return None
-    if len(found) > _MOST_REGIONS:
+        return []
+    return found if len(found) <= _MOST_REGIONS else []
+
+
+def _without_spares(covers: list[_Rows], own: list[Region]) -> list[_Rows]:
+    """Drop each alternative without which the others still cover these regions."""
+    for cover in sorted(covers, key=len, reverse=True):
+        others = [other for other in covers if other is not cover]
+        if all(any(all(map(region.implies, other)) for other in others) for region in own):
+            covers = others
+    return covers
+
+
+def _any_of(conditions: list[Boolean]) -> Boolean:
+    """Join alternatives, and say only once what they all ask."""
+    parts = [set(And.make_args(condition)) for condition in conditions]
+    shared = set.intersection(*parts)
+    return And(*shared, Or(*(And(*(own - shared)) for own in parts)))
+
+
+def _by_regions(answer: Piecewise, known: Known) -> _Covers | None:
+    """Return where each value applies, for any conditions on integers."""
+    if not (found := regions_of(answer, known)):
         return None
 
     def described(value: Expr, against: Collection[Expr]) -> list[_Rows]:
         own, others = ([r for r, v in found if v in kind] for kind in ([value], against))
-        return describe(own, others, known.region)
+        return _without_spares(describe(own, others, known.region), own)
 
     otherwise, occurring = answer.args[-1].expr, {value for _, value in found}
     values = [v for v in dict.fromkeys(v for v, _ in answer.args) if v in occurring - {otherwise}]
@@ -304,7 +349,7 @@ def with_ordered_cases(answer: Expr, known: Known) -> Expr:
     uses = Counter(symbol for relation in relations for symbol in relation.free_symbols)
     scale = max(uses, key=lambda s: (uses[s], s not in base.symbols, s.name))
     branches = [
-        (value, Or(*(_condition(rows, base) for rows in covers[value])))
+        (value, _any_of([_condition(rows, base) for rows in covers[value]]))
         for value in _in_reading_order(covers, scale, base)
     ]
     ordered = unevaluated.cases(*branches, (otherwise, S.true))

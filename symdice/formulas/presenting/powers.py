@@ -124,8 +124,12 @@ def as_shares(part: Expr, known: Known) -> Expr | None:
 
 def joined_powers(part: Expr, known: Known) -> Expr | None:
     """Write p*p**j, 6**i*6**j and (x**2)**j as one power each."""
-    if part.is_Pow and part.base.is_Pow and part.base.exp.is_Integer and known.is_whole(part.exp):
-        return part.base.base ** (part.base.exp * part.exp) if part.base.exp > 0 else None
+    if part.is_Pow and part.base.is_Pow:
+        (base, inner), outer = part.base.args, part.exp
+        if not (known.is_whole(inner) and known.is_whole(outer)):
+            return None
+        is_plain = known.surely(0, inner) and (inner.is_Integer or known.surely(0, outer))
+        return base ** (inner * outer) if is_plain or known.is_nonzero(base) else None
     powers = [factor for factor in part.args if not factor.is_Rational] if part.is_Mul else []
     for one, other in combinations(powers, 2):
         (base, first), (second_base, second) = map(_base_and_exponent, (one, other))
@@ -133,7 +137,8 @@ def joined_powers(part: Expr, known: Known) -> Expr | None:
             second_base, second = base, -second
         if base != second_base:
             continue
-        if (base.is_Rational and base != 0) or (known.surely(0, first) and known.surely(0, second)):
+        is_safe = known.is_nonzero(base) and (base.is_Rational or not part.has(floor))
+        if is_safe or (known.surely(0, first) and known.surely(0, second)):
             others = (factor for factor in part.args if factor not in (one, other))
             product = times(base ** (first + second), *others)
             return joined_powers(product, known) or product
@@ -149,6 +154,56 @@ def by_factors(part: Expr, known: Known) -> Expr | None:
         if is_shared and not other.base.is_number and known.surely(0, exponent):
             others = (factor for factor in part.args if factor is not power)
             return times(*others, *(factor**exponent for factor in base.args))
+    return None
+
+
+def with_plain_base(part: Expr, _: Known) -> Expr | None:
+    """Write (-(1 - s)/s)**k as (1 - 1/s)**k."""
+    if not (part.is_Pow and part.base.is_Mul and part.base.could_extract_minus_sign()):
+        return None
+    top, bottom = part.base.as_numer_denom()
+    is_share = bottom.is_Symbol and (top - bottom).is_Integer
+    return (1 + (top - bottom) / bottom) ** part.exp if is_share else None
+
+
+def without_inner_quotient(part: Expr, known: Known) -> Expr | None:
+    """Write k**n*(a/k + b) as k**(n - 1)*(a + b*k)."""
+    for power, total in permutations(part.args, 2) if part.is_Mul else ():
+        if power.is_Pow and power.base.is_Symbol and not power.exp.is_number and total.is_Add:
+            base = power.base
+            if any(1 / base in Mul.make_args(t) for t in total.args) and known.is_nonzero(base):
+                others = (factor for factor in part.args if factor not in (power, total))
+                cleared = Add(*(term * base for term in total.args))
+                return times(*others, base ** (power.exp - 1), cleared)
+    return None
+
+
+def with_one_exponent(part: Expr, _: Known) -> Expr | None:
+    """Give all of (5/6)**(n - 1) - 5*(2/3)**(n - 1) + 20/2**n the exponent that some have."""
+    terms = [term.as_coeff_Mul() for term in part.args] if part.is_Add else []
+    if len(terms) < 3 or not all(_is_exponential(power) for _, power in terms):
+        return None
+    read = [
+        (c, 1 / power.base, -power.exp) if power.base > 1 else (c, power.base, power.exp)
+        for c, power in terms
+    ]
+    exponents = {exponent for *_, exponent in read}
+    common = next((e for e in exponents if exponents == {e, e + 1} and e.is_Add), None)
+    if common is None:
+        return None
+    return Add(*(c * rate ** (exponent - common) * rate**common for c, rate, exponent in read))
+
+
+def with_common_factor(part: Expr, _: Known) -> Expr | None:
+    """Write a*b - a*b*c as a*b*(1 - c), if a*b is long enough to be worth saying once."""
+    if not (part.is_Add and len(part.args) == 2):
+        return None
+    for whole, other in permutations(part.args):
+        factors, more = (set(Mul.make_args(t.as_coeff_Mul()[1])) for t in (whole, other))
+        if factors < more and any(f.is_Add for f in factors) and whole.as_coeff_Mul()[0] > 0:
+            share = other.as_coeff_Mul()[0] / whole.as_coeff_Mul()[0]
+            if abs(share) == 1:
+                return times(whole, 1 + times(share, *(more - factors)))
     return None
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import permutations
+
 from sympy import (
     Add,
     And,
@@ -20,8 +22,12 @@ from sympy import (
 
 from symdice.algebra.inequalities import Inequality
 from symdice.algebra.special_numbers import Stirling
+from symdice.algebra.unevaluated import cases
+from symdice.formulas.engine.like_terms import length
 from symdice.formulas.presenting.finite_sum import Sum
-from symdice.formulas.presenting.walking import Known, times
+from symdice.formulas.presenting.walking import Known, inside_out, is_defined, times
+
+_MOST_PARTED = 3  # sums that one may become
 
 
 def stirling_number(total: Expr, known: Known) -> Expr | None:
@@ -90,6 +96,23 @@ def _ends_by_itself(term: Expr, index: Expr, first: Expr, last: Expr) -> bool:
     return is_tame and first == 0 and binomial(last, index) in factors
 
 
+def _term_by_term(total: Sum, known: Known) -> Expr | None:
+    """Part a sum whose term adds up parts with cases, if each can then have limits of its own."""
+    term, *limits = total.outer_level()
+    factors = Mul.make_args(term)
+    brackets = [factor for factor in factors if factor.has(Piecewise)]
+    if len(brackets) != 1 or not brackets[0].is_Add or len(brackets[0].args) > _MOST_PARTED:
+        return None
+    fixed = [f for f in factors if not f.has(limits[0], Piecewise) and is_defined(f, known)]
+    others, parts = [factor for factor in factors if factor not in (*brackets, *fixed)], []
+    for summand in brackets[0].args:
+        part = Sum(times(summand, *others), limits)
+        parts.append(within_limits(part, known) or part)
+        if parts[-1].has(Piecewise):
+            return None
+    return times(*fixed, Add(*parts))
+
+
 def within_limits(total: Expr, known: Known) -> Expr | None:
     """Narrow a sum to the range in which its term is not 0, and count a constant term."""
     if not isinstance(total, Sum):
@@ -98,6 +121,8 @@ def within_limits(total: Expr, known: Known) -> Expr | None:
     if not term.has(index):
         return times(term, last - first + 1) if known.surely(first - 1, last) else None
     guarded = [factor for factor in Mul.make_args(term) if isinstance(factor, Piecewise)]
+    if not guarded and term.has(Piecewise):
+        return _term_by_term(total, known)
     if len(guarded) != 1 or guarded[0].args[1:] != ((S.Zero, S.true),):
         return None
     value, when = guarded[0].args[0]
@@ -120,3 +145,109 @@ def within_limits(total: Expr, known: Known) -> Expr | None:
     high = next((a for a in highs if all(known.surely(a, b) for b in highs)), Min(*highs))
     narrowed = Sum(term, (index, low, high))
     return within_limits(narrowed, known) or narrowed
+
+
+def _term_at(total: Sum, place: Expr, known: Known) -> Expr | None:
+    """Return one term of a sum, if it has a value even where no factor of 0 shields it."""
+    term, index, _, _ = total.outer_level()
+    if term.has(Piecewise):  # SymPy would work out the cases that do not apply
+        return None
+    found = inside_out(term.subs(index, place), written_out, known)
+    return found if is_defined(found, known) else None
+
+
+def written_out(total: Expr, known: Known) -> Expr | None:
+    """Write a sum of one or two terms without its sign."""
+    if not isinstance(total, Sum):
+        return None
+    term, index, first, last = total.outer_level()
+    for top in (0, 1) if first == 0 and not known.indices else ():
+        if binomial(top, index) in Mul.make_args(term):  # it makes the later terms 0
+            terms = [_term_at(total, S(i), known) for i in range(top + 1)]
+            if None not in terms:
+                return Add(*(cases((t, last >= i), (0, True)) for i, t in enumerate(terms)))
+    for count in (0, 1, 2):
+        if known.surely(first + count - 1, last) and known.surely(last, first + count - 1):
+            terms = [_term_at(total, first + i, known) for i in range(count)]
+            if None not in terms and length(Add(*terms)) <= 1.5 * length(total):
+                return Add(*terms)
+    return None
+
+
+def _scaled_sum(term: Expr) -> tuple[Expr, Sum] | None:
+    """Read a term as a factor times one sum."""
+    totals = [factor for factor in Mul.make_args(term) if isinstance(factor, Sum)]
+    others = (factor for factor in Mul.make_args(term) if factor not in totals)
+    return (times(*others), totals[0]) if len(totals) == 1 else None
+
+
+def _continued(term: Expr, neighbour: Expr, known: Known) -> Expr | None:
+    """Return two terms as one sum, if the neighbour is what comes just before the other's sum."""
+    if (read := _scaled_sum(term)) is None:
+        return None
+    scale, total = read
+    summand, index, first, last = total.outer_level()
+    if not known.surely(first - 1, last):
+        return None
+    if (before := _scaled_sum(neighbour)) is not None:
+        *head, start, end = before[1].outer_level()
+        is_next = before[0] == scale and head == [summand, index] and end + 1 == first
+        if not (is_next and known.surely(start - 1, end)):
+            return None
+    elif first == 1 and (one := _term_at(total, S.Zero, known)) and times(scale, one) == neighbour:
+        start = S.Zero
+    else:
+        return None
+    return times(scale, Sum(summand, (index, start, last)))
+
+
+def joined_ranges(part: Expr, known: Known) -> Expr | None:
+    """Let a sum take in the term for 0, or a sum of the same term that ends where it starts."""
+    if not (part.is_Add and len(part.args) <= 2 * _MOST_PARTED and part.has(Sum)):
+        return None
+    for term, neighbour in permutations(part.args, 2):
+        if (joined := _continued(term, neighbour, known)) is not None:
+            return Add(joined, *(other for other in part.args if other not in (term, neighbour)))
+    return None
+
+
+def with_plain_signs(part: Expr, _: Known) -> Expr | None:
+    """Write minus a sum of (-1)**(j + 1) times something as a sum of (-1)**j times it."""
+    if (read := _scaled_sum(part)) is None or not read[0].could_extract_minus_sign():
+        return None
+    term, index, *limits = read[1].outer_level()
+    sign, factors = (-1) ** (index + 1), Mul.make_args(term)
+    if sign not in factors:
+        return None
+    turned = times(*((-1) ** index if factor == sign else factor for factor in factors))
+    return times(S.NegativeOne, read[0], Sum(turned, (index, *limits)))
+
+
+def without_constant_factors(total: Expr, known: Known) -> Expr | None:
+    """Take the factors that do not change out of a sum, but for a pole that a binomial shields."""
+    if not isinstance(total, Sum):
+        return None
+    term, index, *limits = total.outer_level()
+    factors = Mul.make_args(term)
+    powers = (f for f in factors if f.is_Pow and not (f.has(index) or f.exp.is_positive))
+    fixed = [power for power in powers if is_defined(power, known)]
+    if not fixed or len(fixed) == len(factors) or term.has(Piecewise):
+        return None
+    return times(*fixed, Sum(times(*(f for f in factors if f not in fixed)), (index, *limits)))
+
+
+def by_indices(part: Expr, known: Known) -> Expr | None:
+    """Write C(k - i*s + i*t - i, j) as C(k - i*(s - t + 1), j), with each index named once."""
+    if not (isinstance(part, binomial) and part.args[0].is_Add):
+        return None
+    rest, groups = part.args[0], []
+    for index in reversed(known.indices):
+        rest, moving = rest.as_independent(index, as_Add=True)
+        if moving.is_Add and not (slope := Add(*(term / index for term in moving.args))).has(index):
+            is_taken_away = known.surely(slope, 0)
+            moving = (
+                -index * Add(*(-term for term in slope.args)) if is_taken_away else index * slope
+            )
+        groups.append(moving)
+    top = Add(rest, *groups)
+    return None if top == part.args[0] else binomial(top, part.args[1])

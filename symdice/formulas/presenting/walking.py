@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
-from sympy import Add, And, Basic, Expr, Mul, Piecewise, S
+from sympy import Add, And, Basic, Expr, Mul, Piecewise, S, factorial
 
 from symdice.algebra.inequalities import Inequality, is_integer_valued, nonnegative
 from symdice.algebra.unevaluated import cases
@@ -33,6 +33,7 @@ class Known(NamedTuple):
     integers: frozenset[Basic]
     region: Region
     chances: frozenset[Basic]
+    indices: tuple[Expr, ...] = ()  # of the sums around a part
 
     def is_whole(self, expr: Expr) -> bool:
         return expr.free_symbols <= self.integers and is_integer_valued(expr)
@@ -40,6 +41,9 @@ class Known(NamedTuple):
     def surely(self, low: Expr | int, high: Expr | int) -> bool:
         """Tell whether two integers are in this order wherever the part counts."""
         return self.is_whole(S(high) - low) and self.region.surely(low, high)
+
+    def is_nonzero(self, expr: Expr) -> bool:
+        return expr.free_symbols <= self.integers and self.region.is_nonzero(expr)
 
     def rows(self, relation: Basic) -> list[Inequality] | None:
         """Return a comparison of integers as inequalities; None for anything else, or for !=."""
@@ -52,7 +56,7 @@ class Known(NamedTuple):
     def inside(self, total: Sum) -> Known:
         """Return what is known of the term of a sum."""
         _, index, first, last = total.outer_level()
-        inner = self._replace(integers=self.integers | {index})
+        inner = self._replace(integers=self.integers | {index}, indices=(*self.indices, index))
         gaps = filter(inner.is_whole, (index - first, last - index))
         return inner._replace(region=self.region.given(*map(nonnegative, gaps)))
 
@@ -110,3 +114,17 @@ def in_each_case(expr: Expr, rule: Rule, known: Known) -> Expr:
     if isinstance(expr, Piecewise):
         return in_parts(expr, lambda part, there: in_each_case(part, rule, there), known)
     return expr if (new := rule(expr, known)) is None else new
+
+
+def is_defined(expr: Expr, known: Known) -> bool:
+    """Tell whether every power and factorial surely has a value."""
+    doubtful = []
+
+    def look(part: Expr, there: Known) -> None:
+        if part.is_Pow and not (there.surely(0, part.exp) or there.is_nonzero(part.base)):
+            doubtful.append(part)
+        if isinstance(part, factorial) and not there.surely(0, part.args[0]):
+            doubtful.append(part)
+
+    inside_out(expr, look, known)
+    return not (doubtful or expr.has(S.NaN, S.ComplexInfinity))
