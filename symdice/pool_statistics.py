@@ -10,6 +10,7 @@ from sympy import Expr, S
 
 from symdice.base.errors import DiceError
 from symdice.base.exact import brief, exact
+from symdice.base.ratios import with_ratios
 from symdice.choosing import chosen, some, verdict
 from symdice.dice import Die, die_of, require_function
 from symdice.mechanics.folds.sets import Sets
@@ -48,7 +49,7 @@ def _of_tuple(read: Callable[..., Recipe], f: Callable[[Any], Any], *faces: Any)
 def _on_outcomes(f: Callable[[Any], Any], coding: Coding, codes: Iterable[int]) -> Any:
     if isinstance(codes, WholeTuple):
         return f(codes.decoded(coding))
-    return f(tuple(map(coding.outcome, codes)))
+    return f(tuple(with_ratios(coding.outcome(code)) for code in codes))
 
 
 def _faces_in(key: Any, coding: Coding) -> list[Outcome]:

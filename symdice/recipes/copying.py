@@ -9,7 +9,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
-from fractions import Fraction
 from functools import cache, cached_property, partial
 from types import (
     CellType,
@@ -22,10 +21,11 @@ from types import (
 )
 from typing import Any
 
-from sympy import Expr, Rational, Symbol
+from sympy import Expr, Symbol
 
 from symdice.base.errors import DiceError
 from symdice.base.exact import StandIn, brief
+from symdice.base.ratios import with_ratios
 from symdice.recipes.bytecode import Import, reading, searching_in_turn
 from symdice.recipes.closures import (
     BOUND_BUILTINS,
@@ -241,9 +241,8 @@ class _Copier:
 class _Numbers(Replacing):
     """Puts values in place of symbols, which are matched by name."""
 
-    def __init__(self, values: Values, fraction: Callable[[int, int], Any] = Rational) -> None:
+    def __init__(self, values: Values) -> None:
         self.values = {s if isinstance(s, Rolled) else s.name: v for s, v in values.items()}
-        self.fraction, self.made_fractions = fraction, False
 
     def among(self, symbols: Iterable[Symbol]) -> dict[Symbol, Expr]:
         """Return the values that some symbols have."""
@@ -255,11 +254,7 @@ class _Numbers(Replacing):
         value = value.expr if isinstance(value, StandIn) else value
         if package(value) != "sympy":
             return value.subs(values)
-        result = value.subs(values, simultaneous=True)
-        if not isinstance(result, Rational):
-            return result
-        self.made_fractions |= result.q != 1
-        return int(result) if result.q == 1 else self.fraction(result.p, result.q)
+        return with_ratios(value.subs(values, simultaneous=True))
 
 
 @dataclass(frozen=True)
@@ -282,26 +277,12 @@ class Held(Wrapper):
 
     def subs(self, values: Values) -> Held:
         """Return the function with values in place of some symbols."""
-        numbers, reach = _Numbers(values), Reach(self.current)
-        function = rebuilt(reach, numbers)
-        if numbers.made_fractions:
-            function = partial(_either, function, rebuilt(reach, _Numbers(values, Fraction)))
-        current = partial(_then_substitute, numbers, function)
+        numbers = _Numbers(values)
+        current = partial(_then_substitute, numbers, rebuilt(Reach(self.current), numbers))
         return Held(self.original, self.settings, (*self.steps, tuple(values.items())), current)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Held.of, (self.original, [dict(step) for step in self.steps])
-
-
-def _either(with_sympys: Callable[..., Any], with_pythons: Callable[..., Any], *faces: Any) -> Any:
-    """Call a function with SymPy's fractions, whose powers stay exact, or else with Python's.
-
-    Comparing one of SymPy's gives a truth value that is no number, so ``sum(v > t ...)`` fails.
-    """
-    try:
-        return with_sympys(*faces)
-    except TypeError:
-        return with_pythons(*faces)
 
 
 def _then_substitute(numbers: _Numbers, function: Callable[..., Any], *faces: Any) -> Any:

@@ -66,7 +66,7 @@ def _operator(operation: Callable[[Region, Expr, Expr], Any], swapped: bool = Fa
         except DiceError:
             raise Untraceable from None
         if isinstance(other, float) and a.has(Rolled) and not other.is_integer():
-            if operation not in (_le, _gt, _eq):  # Python would round
+            if operation not in (_le, _gt, _eq) or not is_whole(a):  # Python would round
                 raise Untraceable
             b = Rational(other)  # as Python compares: 0.1 * 3 * 10 is above 3
         result = operation(self.region, *((b, a) if swapped else (a, b)))

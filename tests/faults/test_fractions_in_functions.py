@@ -8,7 +8,7 @@ import pytest
 from sympy import Rational
 from sympy.abc import n, s, t
 
-from symdice import NoClosedForm, d, fold, pool, value_at
+from symdice import Die, NoClosedForm, d, fold, joint, pool, rolls_until, value_at
 
 
 def mean_over_rolls(function, dice, faces):
@@ -77,3 +77,28 @@ def test_comparisons_with_a_substituted_fraction_can_be_added_up():
     assert set(above.subs(n=2, s=5).sample(5, seed=0)) <= {0, 1, 2}
     crowded = fold(lambda z, face, count: z + (count > t), 0, pool(4, d(3)))
     assert crowded.subs(t=1.5).mean() == Rational(11, 9)
+
+
+TENTHS = Die([0.1, 1.5, 2])
+
+
+@pytest.mark.parametrize(
+    ("roll", "mean"),
+    [
+        (lambda: TENTHS.map(lambda v: v == 0.1), Rational(1, 3)),
+        (lambda: TENTHS.map(lambda v: v - 1 in (0.5, -0.9)), Rational(2, 3)),
+        (lambda: TENTHS.map(lambda v: (v > 1) + (abs(-v) >= 0.1)), Rational(5, 3)),
+        (lambda: TENTHS.map(lambda v: TENTHS.pmf()[v] * v.denominator), Rational(13, 9)),
+        (lambda: TENTHS.map(lambda v: v * t + 1 if v == 1.5 else 0).subs(t=2), Rational(4, 3)),
+        (lambda: pool(2, TENTHS).map(lambda r: r.count(0.1) + sum(v > 1 for v in r)), 2),
+        (lambda: pool(2, TENTHS).count(lambda v: v == 1.5), Rational(2, 3)),
+        (lambda: pool(2, TENTHS).score(lambda v: 3 * (v > 1)), 4),
+        (lambda: joint(TENTHS, TENTHS).map(lambda u, v: (u > 1) + (v == 0.1)), 1),
+        (lambda: fold(lambda z, v, i: z + i * (v > 1), 0, pool(3, TENTHS)), 2),
+        (lambda: fold(lambda z, v, i: z + i * (v == 0.1), 0, pool(n, TENTHS)), n / 3),
+        (lambda: rolls_until(TENTHS, when=lambda u, v: (u == 0.1) + (v == 0.1) == 2), 12),
+        (lambda: d(3).map(lambda v: v * t == 0.2).subs(t=0.1), Rational(1, 3)),
+    ],
+)
+def test_a_fraction_equals_its_float_and_its_comparisons_are_numbers(roll, mean):
+    assert roll().mean() == mean

@@ -17,6 +17,7 @@ from sympy import Expr, Integer, Symbol
 
 from symdice.base.errors import DiceError
 from symdice.base.limits import require
+from symdice.base.ratios import with_ratios
 from symdice.formulas.engine.region import Region
 from symdice.kernels.pools.evaluator import Step, hashable
 from symdice.kernels.pools.steps import Steps, remembering
@@ -173,8 +174,11 @@ def with_numbers(
     step: Step, start: Hashable, descending: bool, coding: Coding, *operands: Recipe
 ) -> Roll:
     """Return the roll of the last state, for pools with no symbols but their weights."""
-    on_codes = step if coding == WHOLE else lambda state, v, *n: step(state, coding.outcome(v), *n)
-    steps = Steps(hashable(start), on_codes)
+
+    def on_codes(state: Hashable, code: int, *counts: int) -> Hashable:
+        return step(state, with_ratios(coding.outcome(code)), *counts)
+
+    steps = Steps(hashable(start), step if coding == WHOLE else on_codes)
     pools = [
         list(o.groups) for o in operands if isinstance(o, Whole) and not o.sizes and not ties_of(o)
     ]

@@ -19,6 +19,7 @@ from typing import Any, NoReturn, cast
 from sympy import Add, Expr, Mul, S, Sum, Symbol, Tuple
 
 from symdice.base.errors import DiceError, NoClosedForm
+from symdice.base.ratios import with_ratios
 from symdice.formulas.counting.classes import OfCounts, over_kinds
 from symdice.formulas.counting.sweeps import Sweep, over_faces
 from symdice.formulas.engine.region import INFINITY, Region, Split
@@ -279,7 +280,8 @@ def _on_listed(
 ) -> Any:
     """Call a step with the face itself, where its code is an unknown."""
     *others, (_, last) = faces
-    return step(state, next((face for known, face in others if code <= known), last), *counts)
+    face = next((face for known, face in others if code <= known), last)
+    return step(state, with_ratios(face), *counts)
 
 
 def _listed_faces(operands: Sequence[Recipe], coding: Coding) -> list[tuple[int, Any]]:

@@ -14,6 +14,7 @@ from sympy.logic.boolalg import BooleanAtom
 
 from symdice.base.errors import DiceError, NoClosedForm
 from symdice.base.exact import StandIn, brief, exact, is_value
+from symdice.base.ratios import with_ratios
 from symdice.mechanics.dice.arithmetic import multiply
 from symdice.mechanics.dice.faces import weighted
 from symdice.mechanics.dice.mapping import Map
@@ -213,13 +214,13 @@ def takes_parts(f: Callable[..., Any]) -> bool:
 
 
 def _on_parts(f: Callable[..., Any], coding: Coding, code: int) -> Any:
-    return f(*coding.outcome(code))
+    return f(*with_ratios(coding.outcome(code)))
 
 
 def _on_outcome(f: Callable[..., Any], coding: Coding, code: Any) -> Any:
     if isinstance(code, StandIn) and isinstance(coding, Over):
         return f(code * (1 / coding.divisor))
-    return f(coding.outcome(code))
+    return f(with_ratios(coding.outcome(code)))
 
 
 def on_codes(f: Callable[..., Any], coding: Coding) -> Callable[[Any], Any]:
