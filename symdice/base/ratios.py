@@ -80,7 +80,7 @@ class Ratio(Fraction):
     def __abs__(self) -> Ratio:
         return Ratio(abs(self.numerator), self.denominator)
 
-    def __hash__(self) -> int:
+    def __hash__(self) -> int:  # type: ignore[override]
         return hash(exact(self))  # so it finds itself in a table
 
     def __repr__(self) -> str:

@@ -97,6 +97,7 @@ TENTHS = Die([0.1, 1.5, 2])
         (lambda: fold(lambda z, v, i: z + i * (v > 1), 0, pool(3, TENTHS)), 2),
         (lambda: fold(lambda z, v, i: z + i * (v == 0.1), 0, pool(n, TENTHS)), n / 3),
         (lambda: rolls_until(TENTHS, when=lambda u, v: (u == 0.1) + (v == 0.1) == 2), 12),
+        (lambda: pool(n, Die([(0.5, 1), (0, 2)])).map(lambda r: r.count((0.5, 1))), n / 2),
         (lambda: d(3).map(lambda v: v * t == 0.2).subs(t=0.1), Rational(1, 3)),
     ],
 )

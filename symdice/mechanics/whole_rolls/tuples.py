@@ -12,6 +12,7 @@ from typing import Any, NoReturn, Self
 
 from sympy import Expr, S, expand
 
+from symdice.base.ratios import with_ratios
 from symdice.formulas.engine.region import INFINITY, Split
 from symdice.mechanics.dice.faces import weighted
 from symdice.mechanics.folds.sets import Sets, code_of_sets
@@ -292,7 +293,7 @@ class LabelledFaces(Faces):
 
     def __init__(self, readings: Readings, coding: Labels) -> None:
         super().__init__(readings)
-        self.labels: Sequence[object] = coding.outcomes
+        self.labels: Sequence[object] = with_ratios(coding.outcomes)
 
     def dice(self) -> list[Recipe]:
         return [weighted((code, 1) for code in range(len(self.labels)))]
