@@ -18,6 +18,8 @@ from sympy import (
     Basic,
     Dummy,
     Expr,
+    Ge,
+    Le,
     Max,
     Min,
     Mod,
@@ -134,6 +136,8 @@ class Tail:
         return term if term == 0 else NestedSum(term, (index, first, last))
 
     def _of_comparison(self, relation: type[Relational], gap: Expr, region: Region) -> Basic:
+        if gap.has(Piecewise):
+            raise NoClosedForm  # SymPy cannot hold cases inside a condition
         powers = [expand(c) for c in coefficients(gap, self.index) or ()]
         if not powers or not all(map(is_integer_valued, powers)):
             return relation(gap, 0, evaluate=False)
@@ -156,9 +160,11 @@ class Tail:
     def _of_extreme(self, kind: type, parts: list[Expr], region: Region) -> Expr:
         if kind is Abs:
             kind, parts = Max, [parts[0], -parts[0]]
+        if not any(part.has(self.index) for part in parts):
+            return kind(*parts, evaluate=False)
         best, *others = parts
         for other in others:
-            wins = self.of(Relational(best, other, ">=" if kind is Max else "<="), region)
+            wins = self._of_comparison(Ge if kind is Max else Le, best - other, region)
             best = self._of_cases([(best, wins), (other, S.true)], region)
         return best
 
