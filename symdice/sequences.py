@@ -20,6 +20,7 @@ from symdice.dice import Die, asked
 from symdice.display.tables import Formula, Sheet
 from symdice.display.text import plain
 from symdice.formulas.engine.region import OutOfSteps, Region, Signal, searching
+from symdice.formulas.recurrences.bounded import up_to_a_bound, upper_bounds
 from symdice.formulas.recurrences.deriving import least_allowed, of_formula
 from symdice.formulas.recurrences.equations import Solution
 from symdice.formulas.recurrences.generating_functions import of_powers, of_remainders, of_series
@@ -72,6 +73,7 @@ class Recurrence(_Shown):
     conditions: Boolean
     _solution: Solution = field(compare=False)
     _title: str = field(compare=False)
+    _letter: str = field(compare=False)
 
     def terms(self, count: int) -> list[Expr]:
         """Return that many exact values, from the least key of ``initial`` on.
@@ -81,6 +83,9 @@ class Recurrence(_Shown):
         [2, 3, 5, 9]
         """
         count, solution = integer(count, "The number of terms", least=0), self._solution
+        if solution.last is not None and count > (most := solution.last - min(self.initial) + 1):
+            end = f"{solution.equation.n} = {solution.last}"
+            raise DiceError(f"The sequence ends at {end}, so it has {most} terms, not {count}.")
         if solution.everywhere is None:
             is_numeric = self.equation.free_symbols <= {solution.equation.n}
             with nullcontext() if is_numeric else searching():
@@ -91,8 +96,12 @@ class Recurrence(_Shown):
 
     def _formulas(self, as_text: bool) -> list[Formula]:
         """List the equation, and only the values that it does not give."""
-        solution, equation = self._solution, self.equation
-        values = [Formula(f"a({solution.origin + n})", v) for n, v in solution.initial.items()]
+        solution, letter = self._solution, self._letter
+        sides = (side.replace(_A, Function(letter)) for side in self.equation.args)
+        equation = self.equation if letter == "a" else Eq(*sides, evaluate=False)
+        values = [
+            Formula(f"{letter}({solution.origin + n})", v) for n, v in solution.initial.items()
+        ]
         if len(values) > _MOST_SHOWN:
             more = Formula("...", f"{len(values) - _MOST_SHOWN} more, in .initial")
             values[_MOST_SHOWN - 2 : -2] = [more]
@@ -103,7 +112,15 @@ class Recurrence(_Shown):
         return Sheet(self._title, formulas=self._formulas(as_text))
 
 
-def _published(solution: Solution, title: str, conditions: Boolean = S.true) -> Recurrence:
+def _free_letter(symbols: Iterable[Symbol]) -> str:
+    """Return the name under which a sequence is shown, so that it is never a(a)."""
+    taken = {symbol.name for symbol in symbols}
+    return next((letter for letter in "afguvw" if letter not in taken), "a")
+
+
+def _published(
+    solution: Solution, title: str, letter: str, conditions: Boolean = S.true
+) -> Recurrence:
     (n, lead, weights, constant), origin = solution.equation, solution.origin
 
     is_product = len(weights) == 1 and constant == 0
@@ -124,7 +141,7 @@ def _published(solution: Solution, title: str, conditions: Boolean = S.true) -> 
     first, last = min(solution.initial), max(solution.initial)
     values = enumerate(solution.terms(last - first + 1), first)
     initial = {origin + at if origin else at: value for at, value in values}
-    return Recurrence(equation, initial, And(conditions, solution.assumed), solution, title)
+    return Recurrence(equation, initial, And(conditions, solution.assumed), solution, title, letter)
 
 
 def _symbol(n: object) -> Symbol:
@@ -151,14 +168,16 @@ def recurrence(X: Any, n: Symbol) -> Recurrence:
     n = symbols.get(_symbol(n).name, n)
     if n.name not in symbols and isinstance(subject, Die):
         raise DiceError(lacks(n, symbols))
+    letter = _free_letter([n, *symbols.values()])
+    title = f"Proved: {letter}({n}) is"
     try:
         with searching():
             if not isinstance(subject, Die):
-                return _published(simplified(of_formula(subject, n)), f"Proved: a({n}) is {name}")
+                return _published(simplified(of_formula(subject, n)), f"{title} {name}", letter)
             what = "probability" if isinstance(asked(subject), Event) else "mean"
             others = And(*(c for c in And.make_args(subject.conditions) if not c.has(n)))
-            solution = simplified(_of_roll(subject, n))
-            return _published(solution, f"Proved: a({n}) is the {what} of {name}", others)
+            solution = _of_roll(subject, n)
+            return _published(solution, f"{title} the {what} of {name}", letter, others)
     except NoClosedForm as refusal:
         cause = f"It has no formula in {n}." if "No formula" in str(refusal) else refusal
         names = " or ".join(sorted(set(symbols) - {n.name}))
@@ -177,16 +196,22 @@ def _name(subject: Die | Expr) -> str:
 
 
 def _of_roll(X: Die, n: Symbol) -> Solution:
-    recipe = asked(X)
-    rows, others = domain(recipe)
+    rows, others = domain(asked(X))
     if about_n := [condition for condition in others if condition.has(n)]:
         raise NoClosedForm(f"It needs {about_n[0]}.")
+    if upper_bounds(rows, n):
+        return up_to_a_bound(X.mean(), n, rows)
+    return simplified(_of_endless_roll(X, n))
+
+
+def _of_endless_roll(X: Die, n: Symbol) -> Solution:
+    recipe = asked(X)
     if isinstance(recipe, Event) and isinstance(recipe.faces, Ranges):
         with suppress(NoClosedForm, Signal):
             return _of_event(recipe, recipe.faces, n)
     with suppress(NoClosedForm, Signal):
         return _of_remainder(recipe, n)
-    return of_formula(X.mean(), n, rows)
+    return of_formula(X.mean(), n, domain(recipe).inequalities)
 
 
 def _of_remainder(recipe: Recipe, n: Symbol) -> Solution:
@@ -264,7 +289,8 @@ class Conjecture(_Shown):
             return Sheet(
                 "No guess", notes=[f"No pattern was found in {span}. More values may help."]
             )
-        formulas = [Formula(f"a({n})", self.formula)] if self.formula is not None else []
+        letter = self.recurrence._letter if self.recurrence else _free_letter([n])
+        formulas = [Formula(f"{letter}({n})", self.formula)] if self.formula is not None else []
         formulas += self.recurrence._formulas(as_text) if self.recurrence else []
         note = (
             f"This is only a guess, from {span}. "
@@ -349,5 +375,6 @@ def _guessed(values: Sequence[Expr], start: int, n: Symbol) -> Conjecture:
         formula = (
             Guesser(solution.terms(_ROUNDS[-1] + len(values)), start, n).periodic() or [None]
         )[0]
-    found = solution and _published(solution, "A guess, fitted to values")
+    letter = _free_letter([n, *(symbol for value in values for symbol in value.free_symbols)])
+    found = solution and _published(solution, "A guess, fitted to values", letter)
     return Conjecture(formula, found, tested, n, range(start, start + len(values)))

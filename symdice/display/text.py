@@ -117,7 +117,7 @@ def _steps_back(term: Expr) -> tuple[int, Expr]:
     """Sort the terms of a recurrence: a(n - 1), a(n - 2) and so on, and then the rest."""
     for value in term.atoms(AppliedUndef):
         return 0, -sum(argument.as_coeff_Add()[0] for argument in value.args)
-    return 1, Integer(0)
+    return 2 if term.is_number else 1, Integer(0)
 
 
 def _rate(term: Expr) -> Expr:

@@ -113,3 +113,19 @@ def test_bad_input():
 def test_a_refusal_for_one_symbol_mentions_it():
     with pytest.raises(NoClosedForm, match="conjecture"):
         pool(n, d(6)).map(lambda roll: len(str(roll))).mean()
+
+
+@pytest.mark.parametrize("tosses", ["1111", "000000", "2222222", "110111110011111111111111"])
+def test_a_run_of_a_coin_is_no_pattern(tosses):
+    assert not conjecture([int(toss) for toss in tosses], n)
+
+
+def test_a_constant_is_a_pattern_if_a_coin_would_hardly_show_it():
+    assert conjecture([1] * 8, n).formula == 1
+    assert conjecture([F(1, 2)] * 4, n).formula == Rational(1, 2)
+
+
+def test_a_guess_has_each_power_once():
+    assert conjecture(lambda i: hits(i, p).eq(1), n).formula == n * p * (1 - p) ** (n - 1)
+    by_thirds = conjecture([6**i * (1 + (i % 3 == 0)) for i in range(1, 25)], n).formula
+    assert {value for value, _ in by_thirds.args} == {6**n, 2 * 6**n}

@@ -19,6 +19,7 @@ from symdice import (
     P,
     TooLarge,
     d,
+    deal,
     hits,
     pool,
     recurrence,
@@ -293,3 +294,30 @@ def test_a_remainder_with_a_parameter(number):
     holds(recurrence((n @ d(4) % 3).eq(k), n), lambda i: chance_of(i, 0, number), 5, k=number)
     shifted = recurrence(((n @ d(4) + k) % 3).eq(1), n)
     holds(shifted, lambda i: chance_of(i, number, 1), 5, k=number)
+
+
+def test_a_sequence_that_ends_with_the_deck():
+    aces = recurrence(deal({"A": 4, "x": 48}, n).count("A") >= 1, n)
+    truth = [1 - Rational(comb(48, cards), comb(52, cards)) for cards in range(53)]
+    assert aces.terms(53) == truth and aces.initial == {0: 0} and aces.conditions == (n <= 52)
+    gap = aces.equation.lhs - aces.equation.rhs
+    assert all(gap.subs(n, at).replace(a, truth.__getitem__) == 0 for at in range(1, 53))
+    with pytest.raises(DiceError, match="ends at n = 52"):
+        aces.terms(54)
+
+
+def test_a_sequence_that_ends_at_a_symbol():
+    none = recurrence(deal({"red": k, "blue": s}, n).count("red").eq(0), n)
+    holds(none, lambda cards: F(comb(3, cards), comb(8, cards)), 9, k=5, s=3)
+    assert none.conditions.subs({k: 5, s: 3, n: 8}) and not none.conditions.subs({k: 5, s: 3, n: 9})
+
+
+def test_a_sequence_in_the_symbol_a_is_shown_under_another_name():
+    own = Symbol("a")
+    found = recurrence(2**own, own)
+    assert "f(a) = 2*f(a - 1)" in repr(found) and "a(" not in repr(found)
+    assert found.equation == Eq(a(own), 2 * a(own - 1))
+
+
+def test_a_short_table_is_not_squeezed_into_one_long_equation():
+    assert recurrence((3 @ d(6)).eq(n), n).equation == Eq(a(n), a(n - 1))

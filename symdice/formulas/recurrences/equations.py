@@ -72,7 +72,7 @@ class Solution(NamedTuple):
     """A sequence: ``initial`` where that has a value, and elsewhere what the equation gives.
 
     Both count n from ``origin``. They are right wherever ``assumed`` holds. If that puts a
-    bound on n, then ``everywhere`` is a formula without one.
+    bound on n, then ``everywhere`` is a formula without one. A sequence may end at ``last``.
     """
 
     equation: Equation
@@ -80,6 +80,7 @@ class Solution(NamedTuple):
     origin: Expr = S.Zero
     assumed: Boolean = S.true
     everywhere: Expr | None = None
+    last: int | None = None
 
     def terms(self, count: int) -> list[Expr]:
         """Return that many values, from the first."""

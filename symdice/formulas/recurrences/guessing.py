@@ -11,11 +11,12 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate, product
+from functools import partial
+from itertools import accumulate, groupby, product
 from math import ceil, comb, log
 from typing import NamedTuple
 
-from sympy import Eq, Expr, Mod, Piecewise, S, Symbol, factor, harmonic
+from sympy import Eq, Expr, Mod, Mul, Piecewise, S, Symbol, factor, harmonic
 
 from symdice.base.clock import tick
 from symdice.formulas.engine.region import Region
@@ -39,6 +40,8 @@ from symdice.kernels.rings.rational_fields import (
 _LEAST_TESTED = 3
 _LUCK = 0.001  # the chance that is allowed of passing the tests by accident
 _MOST_FOR_LUCK = 12
+_SIDES_OF_A_COIN = (-1, 0, 1, 2)
+_FOR_A_COIN = 7  # tests of a constant that a coin might show by luck
 _LONGEST_PERIOD = 12
 _MOST_UNKNOWNS = 100
 _MOST_REPEATS = 30  # of one value of a rational function, whose degree is at least that
@@ -85,6 +88,8 @@ def _tests_needed(values: Sequence[Expr]) -> int:
     pairs = comb(len(values), 2)
     equal = sum(comb(times, 2) for times in Counter(values).values())
     by_luck = ceil(log(_LUCK) / log(equal / pairs)) if 0 < equal < pairs else 0
+    if len(set(values)) == 1 and values[0] in _SIDES_OF_A_COIN:
+        by_luck = _FOR_A_COIN
     return max(_LEAST_TESTED, len(values) // 4, min(by_luck, _MOST_FOR_LUCK))
 
 
@@ -96,6 +101,27 @@ def _polynomials(rows: list[list[Poly]], sizes: list[int]) -> list[Poly]:
         sum((relation.get(end - size + j, 0) * N**j for j in range(size)), 0 * UNIT)
         for size, end in zip(sizes, accumulate(sizes), strict=True)
     ]
+
+
+def _per_step(power: Expr, period: int) -> Expr:
+    """Write 36**(n/2) as 6**n."""
+    if not (power.base.is_Rational and power.base > 0 and power.exp.free_symbols):
+        return power
+    root = power.base ** (S.One / period)
+    shift, steps = (period * power.exp).as_coeff_Add()
+    return root**shift * root**steps if root.is_Rational else power
+
+
+def _with_joined_powers(formula: Expr) -> Expr:
+    """Write (1 - p)**n/(1 - p) as one power, which has a value at p = 1."""
+    powers: dict[Expr, Expr] = {}
+    for base, exponent in (part.as_base_exp() for part in Mul.make_args(formula)):
+        if base.is_number:
+            continue
+        powers[base] = powers.get(base, S.Zero) + exponent
+    numbers = (part for part in Mul.make_args(formula) if part.as_base_exp()[0].is_number)
+    joined = Mul(*numbers, *(base**exponent for base, exponent in powers.items()))
+    return joined if len(Mul.make_args(joined)) < len(Mul.make_args(formula)) else formula
 
 
 class Guesser:
@@ -186,9 +212,15 @@ class Guesser:
                 return None
             if here[1] and i > first + max(used, default=-1):  # the value was truly predicted
                 tested.append(self.start + i)
-        if len(tested) < self._needed:
+        if len(tested) < self._needed or self._is_a_lucky_run(tested):
             return None
         return Fit(weights, constant, self.start + first, tested)
+
+    def _is_a_lucky_run(self, tested: list[int]) -> bool:
+        """Tell whether the tests are only the last run of a few values that come and go."""
+        runs = [value for value, _ in groupby(self.values)]
+        is_one_run = len({self.values[at - self.start] for at in tested}) == 1
+        return is_one_run and len(set(runs)) <= 3 < len(runs)
 
     def _earlier(self, i: int, order: int) -> list[Poly]:
         """Return 1 and the values from place i back, all times their common denominator."""
@@ -196,16 +228,21 @@ class Guesser:
         return cleared(ratios)[1]
 
     def recurrence(
-        self, wanted: Callable[[Form], bool] = bool
+        self, wanted: Callable[[Form], bool] = bool, is_complete: bool = False
     ) -> tuple[Solution, list[int]] | None:
-        """Return a recurrence that gives all the values, and the n that tested it."""
+        """Return a recurrence that gives all the values, and the n that tested it.
+
+        It must give the later values too, unless the sequence ``is_complete``.
+        """
         known, end = dict(enumerate(self.values, self.start)), self.start + len(self.values)
         for fit in self.fits(wanted):
             weights = [moved(c, n=N + len(fit.weights) - 1) for c in reversed(fit.weights)]
             constant = moved(fit.constant, n=N + len(fit.weights) - 1)
             equation = equation_of(weights, constant, self._outlook)
-            if max(equation.singular(), default=self.start) < end:
-                initial = starting_values(equation, known.__getitem__, self.start, end)
+            if is_complete or max(equation.singular(), default=self.start) < end:
+                initial = starting_values(
+                    equation, lambda at: known.get(at, S.NaN), self.start, end
+                )
                 return Solution(equation, initial), fit.tested
         return None
 
@@ -250,6 +287,7 @@ class Guesser:
             formula = solved(fit.weights, fit.constant, fit.first, known, self.field)
             if formula is None:
                 continue
+            formula = _with_joined_powers(formula)
             wrong = [at for at, value in known.items() if not has_value(formula, self.n, at, value)]
             if all(at < fit.first for at in wrong):
                 edges = [(known[at], Eq(self.n, at)) for at in wrong]
@@ -267,6 +305,7 @@ class Guesser:
                 if not (found := Guesser(self.values[skipped::period], start, n)._single()):
                     break
                 case = found[0].subs(n, S(n - residue) / period)
+                case = case.replace(lambda part: part.is_Pow, partial(_per_step, period=period))
                 case = factor(case) if case.is_rational_function(n) else case
                 cases.append((case, residue == period - 1 or Eq(Mod(n, period), residue)))
                 tested += [period * at + residue for at in found[1]]

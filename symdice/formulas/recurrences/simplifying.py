@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from sympy import Dummy, count_ops
+from sympy import Dummy, count_ops, degree
 
 from symdice.formulas.recurrences.equations import Equation, Solution, starting_values
 from symdice.formulas.recurrences.guessing import Form, Guesser
@@ -18,6 +18,7 @@ from symdice.kernels.rings.rational_fields import N, Poly, Ratio, RationalField,
 
 _VALUES = 64
 _UNREADABLE = 50  # operations in an equation; a list of values is better than that
+_HIGHEST = 4  # degree of a factor of a(n) that is better than such a list
 _FEW = 4  # starting values
 
 
@@ -41,7 +42,7 @@ def simplified(solution: Solution) -> Solution:
         found = Guesser(stretch, first, old.n).recurrence()
     else:
         found = Guesser(values[last - start :][:_VALUES], last, old.n).recurrence(_is_constant)
-    if found is None:
+    if found is None or (ends_constant and degree(found[0].equation.lead, old.n) > _HIGHEST):
         return solution
     new, end = found[0].equation, start + len(values)
     checked = last + len(new.weights) + 1
