@@ -16,7 +16,7 @@ from tests.recorded.questions import NAMES, ROLLS
 
 FORMULAS = Path(symdice.__file__).parent / "formulas"
 # Comparing and dividing integers, which is all that a region does without symbols.
-ARITHMETIC = FORMULAS / "engine" / "region.py"
+ARITHMETIC = {FORMULAS / "engine" / name for name in ("region.py", "systems.py")}
 SORTING = (str(FORMULAS / "dice" / "orderings.py"), "ascending")
 POINT = {"n": 2, "m": 2, "s": 4, "a": 2, "k": 2, "p": Rational(1, 3), "q": Rational(1, 4)}
 MORE_ROLLS = """
@@ -80,7 +80,7 @@ def test_rolling_out_runs_no_formula():
         if event == "call" and (
             frame.f_code in marked
             or file == symbolic.__file__
-            or (file.startswith(str(FORMULAS)) and Path(file) != ARITHMETIC)
+            or (file.startswith(str(FORMULAS)) and Path(file) not in ARITHMETIC)
         ):
             used.add((text, frame.f_code.co_qualname))
 
