@@ -73,6 +73,8 @@ TWO = "(lambda R, H: {})(pool(n, d(s)).once(), pool(m, d(2)).once())"
         (TWO.format("R.versus(H).marginal(0) * R.keep_lowest(j)"), MEAN),
         (TWO.format("R.versus(H).marginal(2) + R.sum() * H.distinct()"), TAIL),
         (TWO.format("fold(lambda z, v, i, h: z + min(i, h), 0, R, H) * H.count(2)"), MEAN),
+        ("(n @ d(s).map(lambda v: (v // 2, v > t))).map(lambda u, v: u * v)", MEAN),
+        ("(m @ (n @ Die({(1, 0): p, (2, 1): 1}))).map(lambda u, v: u - 3 * v)", PMF),
     ],
 )
 def test_against_enumeration(text, question):

@@ -36,6 +36,8 @@ from symdice.mechanics.pools.groups import group
 from symdice.mechanics.ties.binding import untied
 from symdice.mechanics.ties.conditioning import conditioned
 from symdice.mechanics.ties.mentions import (
+    TOTAL,
+    Mention,
     Source,
     Tally,
     Tie,
@@ -50,7 +52,7 @@ from symdice.recipes.constants import Constant
 from symdice.recipes.node import Rolled, record, written
 from symdice.recipes.recipe import MOST_OUTCOMES_BY_FORMULA, Recipe
 from symdice.recipes.roll import Condition, Roll
-from symdice.recipes.tracing import Lookup
+from symdice.recipes.tracing import Lookup, Traced
 from symdice.routes.memo import remembered
 
 
@@ -305,6 +307,30 @@ def part_by_part(
     return Tuples(parts, own, event, () if any(map(ties_of, rolls)) else spelling)
 
 
+def _as_tallies(roll: Roll) -> tuple[Source, list[Tally]] | None:
+    """Return the one pool whose tallies some tuples are, if they cannot be listed instead."""
+    if not isinstance(roll, Tuples) or roll.event or ties_of(roll) or not roll.shape_symbols:
+        return None
+    if can_be_listed(roll):
+        return None
+    sources, tallies = set[Source](), []
+    for part in roll.parts:
+        mention, rule = (part.die, part.rule) if isinstance(part, Map) else (part, None)
+        if not isinstance(mention, Mention) or mention.tally is None:
+            return None
+        if rule is not None:
+            is_a_score = isinstance(rule, Traced) and all(
+                isinstance(result, Constant) for _, result in rule.branches
+            )
+            if not (is_a_score and mention.source.only_die and mention.tally == TOTAL):
+                return None
+        sources.add(mention.source)
+        tallies.append(mention.tally if rule is None else Tally(((S.One, rule),)))
+    source, *others = sources
+    is_plain = all(g == group(g.count, g.die) for g in source.groups) and not source.sizes
+    return (source, tallies) if is_plain and len(roll.own) == 1 and not others else None
+
+
 def total_of_tuples(
     count: Recipe, roll: Roll, of_numbers: Callable[[Recipe, Roll], Roll]
 ) -> Tuples:
@@ -315,6 +341,11 @@ def total_of_tuples(
         shared = count if isinstance(count, Constant) else once(count)
         own = ties_of(shared) - ties_of(count)
         return Tuples(tuple(of_numbers(shared, part) for part in roll.parts), own, None, spelling)
+    if isinstance(count, Constant) and (tallies := _as_tallies(roll)) is not None:
+        one, scores = tallies
+        source = Source(new_tie(), tuple(group(count.value * g.count, g.die) for g in one.groups))
+        parts = tuple(tallied(source, score) for score in scores)
+        return Tuples(parts, frozenset([source.tie]), None, spelling)
     code, outcomes = outcomes_by_code(roll)
     if isinstance(count, Constant):
         source = Source(new_tie(), (group(count.value, code),))
