@@ -53,6 +53,7 @@ _SPECIAL = {
 }
 _RUNS = re.compile("([" + re.escape("".join(_SPECIAL)) + "])")
 _NAME = re.compile(r"([A-Za-z]+)(?:_?([0-9]+)|_([A-Za-z0-9]+))?")
+_WIDE = 70  # signs
 _GREEK = greek_letters_set - {"omicron"}
 
 
@@ -72,6 +73,11 @@ def _letters(name: str) -> str:
     return name if len(name) == 1 or name.isdigit() else rf"\mathit{{{name}}}"
 
 
+def _width(tex: str) -> int:
+    """Count the signs that take room in a line: not commands, brackets or limits."""
+    return len(re.sub(r"\\[a-z]+|[_^]\{[^{}]*\}|[{}\s]", "", tex))
+
+
 def _raised(tex: str, exp: str | None) -> str:
     return tex if exp is None else rf"\left({tex}\right)^{{{exp}}}"
 
@@ -79,7 +85,7 @@ def _raised(tex: str, exp: str | None) -> str:
 class _Printer(LatexPrinter):
     def __init__(self, full: bool, expr: Any) -> None:
         super().__init__()
-        self.full = full
+        self.full, self.within_cases = full, False
         symbols = expr.atoms(Symbol) if isinstance(expr, Basic) else ()
         self.bound = {i for total in expr.atoms(Sum) for i in total.variables} if symbols else set()
         self.index = fresh_index({symbol.name for symbol in symbols})
@@ -175,11 +181,19 @@ class _Printer(LatexPrinter):
             loose = factor.is_Add or isinstance(factor, Mod) or part.startswith("-")
             is_open = is_sum(factor) or isinstance(factor, Piecewise | Product)
             reaches_on = is_open and place < len(factors)
+            reaches_on = reaches_on or (factor.is_Piecewise and self.within_cases)
             if reaches_on or (loose and not (alone and len(factors) == 1)):
                 part = rf"\left({part}\right)"
             if tex:
                 is_call = isinstance(factors[place - 2], bernoulli) and part.startswith(r"\left(")
-                tex += r" \cdot " if is_call or re.match(r"\d|\\frac|\\underbrace", part) else " "
+                is_word = factors[place - 2] in self.bound and isinstance(
+                    factor, AppliedUndef
+                )  # if
+                tex += (
+                    r" \cdot "
+                    if is_call or is_word or re.match(r"\d|\\frac|\\underbrace", part)
+                    else " "
+                )
             tex += part
         return tex or "1"
 
@@ -233,18 +247,25 @@ class _Printer(LatexPrinter):
         return super()._print_Add(total, order)
 
     def _print_Piecewise(self, cases: Piecewise) -> str:
-        rows = (
-            rf"\displaystyle {self._print(with_factorials(value, when))} & "
-            + (r"\text{otherwise}" if when is S.true else rf"\text{{if }} {self._print(when)}")
-            for value, when in cases.args
-        )
+        """Beside a wide case the conditions would be off the page, so then they have no column."""
+        outer, self.within_cases = self.within_cases, True
+        values = [self._print(with_factorials(*case)) for case in cases.args]
+        self.within_cases = outer
+        wide = [not self.full and _width(value) > _WIDE for value in values]
+        rows = []
+        for value, is_wide, (_, when) in zip(values, wide, cases.args, strict=True):
+            gap = r"\\ \qquad" if is_wide else r"\quad" if any(wide) else "&"
+            words = r"\text{otherwise}" if when is S.true else rf"\text{{if }} {self._print(when)}"
+            rows.append(rf"\displaystyle {value} {gap} {words}")
         return r"\begin{cases} " + r" \\[1ex] ".join(rows) + r" \end{cases}"
 
     def _clause(self, part: Any) -> str:
         if isinstance(part, str):
             return part.replace("<=", r"\leq")
         tex = self._print(part)
-        return rf"\left({tex}\right)" if isinstance(part, And | Or) else tex
+        if isinstance(part, And | Or):
+            return rf"\left({tex}\right)"
+        return "{-}" + tex[1:] if tex.startswith("-") else tex  # after "and" it is no difference
 
     def _print_And(self, condition: And) -> str:
         links = (" ".join(map(self._clause, link)) for link in chained(condition))
@@ -284,6 +305,6 @@ def latex(expr: Any, full: bool = False) -> str:
         rows = [latex(value, full)]
         for place, equation in enumerate(equations):
             rows.append(rf"\text{{{'and' if place else 'where'} }} {latex(equation, full)}")
-        return r"\begin{aligned} &" + r" \\ &".join(rows) + r" \end{aligned}"
+        return r"\begin{aligned} &" + r" \\[1ex] &".join(rows) + r" \end{aligned}"
     expr = printable(expr)
     return _Printer(full, expr).doprint(expr)

@@ -146,7 +146,9 @@ def ordered_terms(total: Add) -> list[Expr]:
     ([t, -j*s, -1], [1, -2*(5/6)**n, (2/3)**n])
     """
     if all(len(term.atoms(AppliedUndef)) <= 1 for term in total.args) and total.has(AppliedUndef):
-        return sorted(total.args, key=_steps_back)
+        terms = sorted(total.args, key=_steps_back)
+        is_turned = len(terms) == 2 and terms[0].could_extract_minus_sign()
+        return terms[::-1] if is_turned and not terms[1].could_extract_minus_sign() else terms
     # To order numbers SymPy works them out, which for a long sum can take minutes.
     is_costly = any(part.is_number for part in total.atoms(Sum, bernoulli))
     if len(total.args) <= _SORTED_TERMS and not is_costly:

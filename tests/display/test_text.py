@@ -126,3 +126,9 @@ def test_cases_inside_a_formula_are_laid_out_in_words():
 
 def test_a_negative_multiple_of_a_divisor():
     assert plain(s - 10 * 3 ** (1 - n)) == "s - 10/3**(n - 1)"
+
+
+def test_a_wide_case_leaves_the_conditions_on_the_page():
+    wide = sp.Piecewise((sum(sp.binomial(n + i, s + i) for i in range(12)), n >= 1), (0, True))
+    assert "&" not in latex(wide) and "&" in latex(wide, full=True)
+    assert "&" in latex(sp.Piecewise((n, n >= 1), (0, True)))

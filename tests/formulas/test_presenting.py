@@ -100,6 +100,10 @@ REWRITTEN = [
     "d(s).explode(at_least=k + 2).pmf(t)",
     "pool(n, d(s)).keep_highest(2).pmf(t)",
     "pool(n, d(s)).nth_highest(2).pmf(t)",
+    "pool(n, d(s)).keep_lowest(2).pmf(t)",
+    "P(pool(n + 2, d(s)).map(lambda r: r[-1] == r[-2]))",
+    "(n @ (d(s) * d(s))).pmf(k)",
+    "fold(lambda z, v, c: z + v*(c >= 2), 0, pool(n, Die({1: p, 2: 1, 3: 1 - p}))).pmf(k)",
     "P(rolls_to_total(d(2), a) >= t)",
     "rolls_to_total(d(2), a).pmf(t)",
     "rolls_to_collect(d(4)).pmf(t)",
@@ -215,6 +219,20 @@ def test_no_case_stays_in_a_sum_whose_limits_can_carry_it():
 def test_cases_inside_a_difference_become_limits():
     chance = d(s).explode(at_least=n).pmf(t)
     assert len(chance.args) == 3 and not any(value.has(Piecewise) for value, _ in chance.args)
+
+
+def test_the_best_two_dice_need_no_sum():
+    formula = pool(n, d(s)).keep_highest(2).pmf(t)
+    assert not formula.has(Sum)
+    for count, sides in product((1, 2, 4), (1, 2, 3)):
+        totals = [sum(sorted(r)[-2:]) for r in product(range(1, sides + 1), repeat=count)]
+        for total in range(-1, 9):
+            truth = Rational(totals.count(total), len(totals))
+            assert formula.subs({n: count, s: sides, t: total}) == truth
+
+
+def test_a_definition_is_tidied_too():
+    assert "Min(i, m - n + 1)" in plain(P(pool(n, d(s)).map(lambda r: r[-1] == r[-2])))
 
 
 def test_a_formula_for_two_counts_gives_way_to_its_value():

@@ -16,7 +16,15 @@ from symdice.algebra.reals import unmarked
 from symdice.base.clock import allowed, seconds_left
 from symdice.base.errors import NoClosedForm
 from symdice.formulas.engine.region import OutOfSteps, Region
-from symdice.formulas.presenting import case_lists, chances, fewer_cases, floors, powers, sums
+from symdice.formulas.presenting import (
+    case_lists,
+    chances,
+    definitions,
+    fewer_cases,
+    floors,
+    powers,
+    sums,
+)
 from symdice.formulas.presenting.conjugates import with_conjugates
 from symdice.formulas.presenting.finite_sum import adding_up
 from symdice.formulas.presenting.lattices import on_a_lattice
@@ -42,13 +50,15 @@ def _as_on_paper(answer: Expr, known: Known) -> Expr:
     answer = case_lists.with_cases_outside(answer, known)
     rule: Rule
     with_long_sums = answer
-    for rule in (sums.joined_ranges, sums.within_limits, sums.written_out):
+    for rule in (sums.joined_ranges, sums.within_limits, sums.telescoped, sums.written_out):
         answer = inside_out(answer, rule, known)
     if answer != with_long_sums:
+        answer = with_plain_indices(inside_out(answer, sums.whole_choice, known), known.taken)
         answer = case_lists.with_cases_outside(answer, known, merge=False)
     answer = fewer_cases.with_joined_limits(fewer_cases.with_plain_edges(answer, known), known)
     answer = outside_in(answer, floors.combined_floors, known)
     for rule in (
+        definitions.with_plain_body,
         sums.by_indices,
         sums.without_constant_factors,
         powers.with_plain_base,
@@ -102,7 +112,7 @@ def present(
     """
     if answer.is_Atom:
         return answer
-    answer = adding_up(answer)
+    answer, taken = adding_up(answer), frozenset(taken)
     if not as_written:
         answer = with_plain_indices(answer, taken)
     if not as_written and isinstance(answer, Expr):
@@ -113,7 +123,7 @@ def present(
                 forms = linear_forms(facts, region.symbols)
                 odds = frozenset(p for p in answer.free_symbols if {p, 1 - p} <= forms)
                 whole = frozenset(symbol for symbol in integers if symbol.is_integer is not False)
-                answer = _as_on_paper(answer, Known(whole, region, odds))
+                answer = _as_on_paper(answer, Known(whole, region, odds, taken=taken))
         with allowed(seconds_left() / 2):
             answer = with_positive_terms(answer, region, facts)
     # These come last, since any other rewriting would undo them.

@@ -20,6 +20,7 @@ from sympy import (
     Expr,
     Max,
     Min,
+    Mod,
     Not,
     Or,
     Piecewise,
@@ -47,7 +48,7 @@ from symdice.formulas.engine.piecewise import (
 from symdice.formulas.engine.polynomials import is_zero
 from symdice.formulas.engine.region import Region, cases, is_infinite
 from symdice.formulas.presenting.finite_sum import Sum, adding_up
-from symdice.formulas.presenting.walking import Known, in_parts
+from symdice.formulas.presenting.walking import Known, in_parts, stays_nonnegative
 
 _MOST_COMPARISONS = 14  # the regions can double with each
 _MOST_REGIONS = 30
@@ -69,11 +70,8 @@ def _without_floor(row: Inequality, known: Known) -> Inequality:
 
 
 def _row_holds(row: Inequality, region: Region) -> bool:
-    """Decide an inequality. What holds for m and for n holds for Min(m, n)."""
-    for extreme in (unknown for unknown, _ in row.terms if isinstance(unknown, Max | Min)):
-        if all(region.surely(0, row.expr.xreplace({extreme: one})) for one in extreme.args):
-            return True
-    return region.holds(row)
+    has_extreme = any(isinstance(unknown, Max | Min) for unknown, _ in row.terms)
+    return (has_extreme and stays_nonnegative(row.expr, region)) or region.holds(row)
 
 
 def _holds(condition: Basic, known: Known, region: Region) -> bool:
@@ -236,13 +234,22 @@ def _condition(rows: _Rows, base: Region) -> Boolean:
     return And(*(part.canonical if part.is_Relational else part for part in parts))
 
 
+def _is_a_residue(row: Inequality) -> bool:
+    """Every second integer is no edge."""
+    return len(row.terms) == 1 and isinstance(row.terms[0][0], Mod)
+
+
 def _in_reading_order(covers: _Covers, scale: Expr, base: Region) -> list[Expr]:
     """Sort cases along a symbol. A lone formula goes first, edges and endless constants last."""
     if len(covers) == 1:
         return list(covers)
     ranges = {value: own[0] for value, own in covers.items()}
     regions = {value: base.given(*rows) for value, rows in ranges.items()}
-    thin = {v for v, rows in ranges.items() if not all(regions[v].allows(r.plus(-1)) for r in rows)}
+    thin = {
+        value
+        for value, rows in ranges.items()
+        if not all(regions[value].allows(row.plus(-1)) or _is_a_residue(row) for row in rows)
+    }
     formulas = [value for value in ranges if value not in thin and value.has(scale)]
     is_table = all(row.mentions(scale) for rows in ranges.values() for row in rows)
 

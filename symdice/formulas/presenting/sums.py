@@ -7,9 +7,11 @@ from itertools import permutations
 from sympy import (
     Add,
     And,
+    Eq,
     Expr,
     Max,
     Min,
+    Mod,
     Mul,
     Piecewise,
     S,
@@ -108,9 +110,25 @@ def _term_by_term(total: Sum, known: Known) -> Expr | None:
     for summand in brackets[0].args:
         part = Sum(times(summand, *others), limits)
         parts.append(within_limits(part, known) or part)
-        if parts[-1].has(Piecewise):
+        if any(inner.has(Piecewise) for inner in parts[-1].atoms(Sum)):
             return None
     return times(*fixed, Add(*parts))
+
+
+def _only_term(total: Sum, when: Eq, known: Known) -> Expr | None:
+    """Return the term of a sum at which an equation such as t = 2*j holds, if there is one."""
+    _, index, first, last = total.outer_level()
+    rest, moving = (when.lhs - when.rhs).as_independent(index, as_Add=True)
+    slope = moving / index
+    if known.indices or not (slope.is_Integer and slope != 0 and known.is_whole(rest)):
+        return None
+    top, step = (rest, -slope) if slope < 0 else (-rest, slope)
+    place = top if step == 1 else floor(top / step)
+    is_met = And(step * first <= top, top <= step * last, step == 1 or Eq(Mod(top, step), 0))
+    if not (known.is_whole(first) and known.is_whole(last)):
+        return None
+    term = _term_at(total, place, known.given(is_met))
+    return None if term is None else cases((term, is_met), (0, True))
 
 
 def within_limits(total: Expr, known: Known) -> Expr | None:
@@ -127,6 +145,8 @@ def within_limits(total: Expr, known: Known) -> Expr | None:
         return None
     value, when = guarded[0].args[0]
     term = times(value, *(factor for factor in Mul.make_args(term) if factor is not guarded[0]))
+    if isinstance(when, Eq):
+        return _only_term(Sum(term, (index, first, last)), when, known)
     is_finite = _ends_by_itself(term, index, first, last) and known.surely(0, last)
     lows, highs = [first], list[Expr]()
     for relation in And.make_args(when):
@@ -139,12 +159,16 @@ def within_limits(total: Expr, known: Known) -> Expr | None:
         return Sum(term, (index, first, highs[0]))
     highs.append(last)
     # A reader may take a sum with reversed limits for a negative one, as SymPy does.
-    if not all(known.surely(low - 1, high) for low in lows for high in highs):
+    doubts = [(a - 1, b) for a in lows for b in highs if not known.surely(a - 1, b)]
+    if doubts and (known.indices or len(doubts) > _MOST_PARTED):
         return None
+    is_ordered = And(*(a <= b for a, b in doubts))
+    known = known.given(is_ordered)
     low = next((a for a in lows if all(known.surely(b, a) for b in lows)), Max(*lows))
     high = next((a for a in highs if all(known.surely(a, b) for b in highs)), Min(*highs))
     narrowed = Sum(term, (index, low, high))
-    return within_limits(narrowed, known) or narrowed
+    narrowed = within_limits(narrowed, known) or narrowed
+    return cases((narrowed, is_ordered), (0, True)) if doubts else narrowed
 
 
 def _term_at(total: Sum, place: Expr, known: Known) -> Expr | None:
@@ -251,3 +275,24 @@ def by_indices(part: Expr, known: Known) -> Expr | None:
         groups.append(moving)
     top = Add(rest, *groups)
     return None if top == part.args[0] else binomial(top, part.args[1])
+
+
+def whole_choice(part: Expr, known: Known) -> Expr | None:
+    """Write C(n, n) as 1."""
+    is_whole = isinstance(part, binomial) and part.args[0] == part.args[1]
+    return S.One if is_whole and known.surely(0, part.args[0]) else None
+
+
+def telescoped(total: Expr, known: Known) -> Expr | None:
+    """Write the sum of c*(F(j) - F(j - 1)) as c times F at its ends."""
+    if not isinstance(total, Sum):
+        return None
+    term, index, first, last = total.outer_level()
+    scale, step = term.as_independent(index, as_Add=False)
+    if not (step.is_Add and len(step.args) == 2 and known.surely(first - 1, last)):
+        return None
+    for now, before in permutations(step.args):
+        if not now.has(Piecewise, Sum) and now.subs(index, index - 1) == -before:
+            ends = times(scale, now.subs(index, last) - now.subs(index, first - 1))
+            return ends if is_defined(ends, known) else None
+    return None

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
-from sympy import Add, And, Basic, Expr, Mul, Piecewise, S, factorial
+from sympy import Add, And, Basic, Expr, Max, Min, Mod, Mul, Piecewise, S, factorial
 
 from symdice.algebra.inequalities import Inequality, is_integer_valued, nonnegative
 from symdice.algebra.unevaluated import cases
@@ -27,6 +27,16 @@ def _inequalities(relation: Basic) -> list[Inequality] | None:
     return [nonnegative(gap if "=" in relation.rel_op else gap - 1)]
 
 
+def stays_nonnegative(gap: Expr, region: Region) -> bool:
+    """Tell whether ``gap >= 0`` throughout. What holds for m and n holds for Min(m, n)."""
+    if region.surely(0, gap):
+        return True
+    extremes = [part for part in gap.as_coefficients_dict() if isinstance(part, Max | Min)]
+    return len(extremes) in (1, 2) and all(
+        stays_nonnegative(gap.xreplace({extremes[0]: one}), region) for one in extremes[0].args
+    )
+
+
 class Known(NamedTuple):
     """Which symbols are integers, where those lie, and which others are chances."""
 
@@ -34,13 +44,14 @@ class Known(NamedTuple):
     region: Region
     chances: frozenset[Basic]
     indices: tuple[Expr, ...] = ()  # of the sums around a part
+    taken: frozenset[str] = frozenset()  # names that no index may have
 
     def is_whole(self, expr: Expr) -> bool:
         return expr.free_symbols <= self.integers and is_integer_valued(expr)
 
     def surely(self, low: Expr | int, high: Expr | int) -> bool:
         """Tell whether two integers are in this order wherever the part counts."""
-        return self.is_whole(S(high) - low) and self.region.surely(low, high)
+        return self.is_whole(gap := S(high) - low) and stays_nonnegative(gap, self.region)
 
     def is_nonzero(self, expr: Expr) -> bool:
         return expr.free_symbols <= self.integers and self.region.is_nonzero(expr)
@@ -127,4 +138,5 @@ def is_defined(expr: Expr, known: Known) -> bool:
             doubtful.append(part)
 
     inside_out(expr, look, known)
+    doubtful += [rest for rest in expr.atoms(Mod) if rest.args[1].free_symbols]  # SymPy may raise
     return not (doubtful or expr.has(S.NaN, S.ComplexInfinity))
