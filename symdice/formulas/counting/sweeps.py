@@ -216,8 +216,11 @@ def _over_faces(
         rest = by_cases(lambda r: after(*sweep.step(state, turn, r)), inner, polish=False)
         if sweep.only_possible_faces and not inner.is_nonzero(factor_terms(showing)):
             rest = cases((rest, raw(Gt, showing, S.Zero)), (after(*state), True))
-        term = raw(Mul, *(factor for factor in (*ways, rest) if factor != 1))
-        return NestedSum(term, *((i, S.Zero, m) for i, m in zip(counts, left, strict=True)))
+        # Each factor stands before the sums inside it, which are then skipped where it is 0.
+        for factor, i, m in reversed(list(zip(ways, counts, left, strict=True))):
+            term = raw(Mul, *(part for part in (factor, rest) if part != 1))
+            rest = NestedSum(term, (i, S.Zero, m))
+        return rest
 
     names = ["v", *_names("m", len(stocks)), *_names("z", len(sweep.start))]
     start = dict(zip(names, [high if descending else low, *sizes, *sweep.start], strict=True))
