@@ -53,7 +53,7 @@ _SPECIAL = {
 }
 _RUNS = re.compile("([" + re.escape("".join(_SPECIAL)) + "])")
 _NAME = re.compile(r"([A-Za-z]+)(?:_?([0-9]+)|_([A-Za-z0-9]+))?")
-_WIDE = 70  # signs
+_WIDE = 55  # signs
 _GREEK = greek_letters_set - {"omicron"}
 
 

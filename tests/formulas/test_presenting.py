@@ -58,6 +58,8 @@ FORMS = {
     "P(pool(n, d(s)).largest_set().eq(n))": "Piecewise((s**(1 - n), n >= 2), (1, True))",
     "P(rolls_to_collect(d(s)) <= t)": "Piecewise((Sum((-1)**j*(1 - j/s)**t*binomial(s, j), "
     "(j, 0, s)), s <= t), (0, True))",
+    "pool(n, d(s)).distinct().variance()": "-s**2*(1 - 1/s)**(2*n) + s*(1 - 2/s)**n*(s - 1) "
+    "+ s*(1 - 1/s)**n",
     "(d(s) * d(a)).pgf()": "Sum(x**(i*j), (i, 1, a), (j, 1, s))/(a*s)",
     "pool(2, d(s)).product().pgf()": "Sum(x**(i*j), (i, 1, s), (j, 1, s))/s**2",
     "P(deal({1: 4, 0: 48}, n).count(1) >= t)": "Piecewise((Sum(binomial(4, j)*binomial(48, n - j), "
@@ -96,6 +98,7 @@ REWRITTEN = [
     "rolls_until(d(s), 1).pmf(t)",
     WALK.format(2, 5, 0),
     SINGLES,
+    "(lambda R: P(R.count(1).eq(a) & R.count(2).eq(k)))(pool(n, d(6)).once())",
     "d(s).reroll(at_most=a).pmf(t)",
     "d(s).explode(at_least=k + 2).pmf(t)",
     "pool(n, d(s)).keep_highest(2).pmf(t)",

@@ -73,6 +73,7 @@ def _as_on_paper(answer: Expr, known: Known) -> Expr:
         sums.with_plain_signs,
         sums.joined_ranges,
         powers.as_shares,
+        powers.as_sum_of_shares,
         powers.with_one_exponent,
     ):
         answer = inside_out(answer, rule, known)

@@ -84,9 +84,10 @@ def _with_failures(factors: list[Expr]) -> Expr | None:
                 odds, count = other.base, other.exp
                 if count.could_extract_minus_sign():
                     odds, count = 1 / odds, -count
-                if odds.q == 1 or odds * failing != 1 - failing:
+                is_one_face = odds.p == 1 and odds.q % failing.p == 0 and count != main.exp
+                if odds.q == 1 or not (is_one_face or odds * failing == 1 - failing):
                     continue
-                others[place] = (1 - failing) ** count
+                others[place] = (odds * failing) ** count
             else:
                 continue
             return times(*others, failing ** (main.exp - count))
@@ -119,6 +120,27 @@ def as_shares(part: Expr, known: Known) -> Expr | None:
         if missing > 0 and known.surely(1, every.base) and known.surely(0, some.exp):
             others = (factor for factor in part.args if factor not in (some, every))
             return times(*others, every.base**spare, (1 - missing / every.base) ** some.exp)
+    return None
+
+
+def _as_share(term: Expr, every: Expr) -> Expr | None:
+    """Return c*(s - 2)**n times ``every``, such as s**(1 - n), as c*s*(1 - 2/s)**n."""
+    for some in (factor for factor in Mul.make_args(term) if factor.is_Pow):
+        missing, spare = every.base - some.base, some.exp + every.exp
+        if missing.is_Integer and missing > 0 and spare.is_Integer:
+            others = (factor for factor in Mul.make_args(term) if factor is not some)
+            return times(*others, every.base**spare, (1 - missing / every.base) ** some.exp)
+    return None
+
+
+def as_sum_of_shares(part: Expr, known: Known) -> Expr | None:
+    """Write ((s - 2)**n - 2*(s - 1)**n)/s**n as (1 - 2/s)**n - 2*(1 - 1/s)**n."""
+    for total, every in permutations(part.args, 2) if part.is_Mul else ():
+        if total.is_Add and every.is_Pow and every.base.is_Symbol and not every.exp.is_number:
+            shares = [_as_share(term, every) for term in total.args]
+            if None not in shares and known.surely(1, every.base) and known.is_whole(every.exp):
+                others = [factor for factor in part.args if factor not in (total, every)]
+                return Add(*(times(share, *others) for share in shares))
     return None
 
 
