@@ -21,7 +21,7 @@ from sympy.core.function import AppliedUndef
 from symdice.algebra.recursions import AGAIN, Recursion
 from symdice.algebra.special_numbers import without_named_numbers
 from symdice.algebra.summands import coefficients, geometric_tail, terms
-from symdice.algebra.unevaluated import outermost, raw, rewritten, substituted
+from symdice.algebra.unevaluated import base_and_exponent, outermost, raw, rewritten, substituted
 from symdice.base.clock import tick, watched
 from symdice.base.errors import TooLarge
 from symdice.base.exact import brief
@@ -222,7 +222,7 @@ def _product(factors: tuple[Expr, ...], point: Point) -> Value:
     product, excuse, fault = 1, False, None
     for factor in factors:
         if is_guardable(factor):
-            base, exponent = (value_at(part, point) for part in factor.args)
+            base, exponent = (value_at(part, point) for part in base_and_exponent(factor))
             if base == 0 and exponent < 0:
                 fault = Undefined("it divides by zero")
                 continue
@@ -348,8 +348,8 @@ def value_at(expr: Expr, point: Point) -> Value:
     if expr.is_Add:
         tick()
         return _tidy(sum(value_at(part, point) for part in expr.args))
-    if expr.is_Mul:
-        return _product(expr.args, point)
+    if expr.is_Mul or is_guardable(expr):
+        return _product(sympy.Mul.make_args(expr), point)
     if isinstance(expr, Sum):
         return _tidy(_sum(expr, point))
     if isinstance(expr, sympy.RootSum):  # it adds itself up, once its symbols are numbers

@@ -62,6 +62,12 @@ def like(total: Expr, term: Expr, index: Symbol, first: Expr, last: Expr) -> Exp
     return raw(Sum if isinstance(total, Sum) else Product, term, Tuple(index, first, last))
 
 
+def base_and_exponent(power: Expr) -> tuple[Expr, Expr]:
+    """Take a power apart. SymPy writes 0**-k as zoo**k, which hides that it is 1 at k = 0."""
+    base, exponent = power.args
+    return (S.Zero, -exponent) if base is S.ComplexInfinity else (base, exponent)
+
+
 def cases(*branches: tuple[Expr, Basic]) -> Expr:
     """Build a ``Piecewise`` with its branches in this order."""
     return raw(Piecewise, *(raw(ExprCondPair, S(value), S(when)) for value, when in branches))

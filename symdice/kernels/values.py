@@ -24,7 +24,7 @@ from sympy import Basic, Expr, Float, Rational, S, Sum, Symbol
 from symdice.algebra import evaluation
 from symdice.algebra.evaluation import Undefined, Unknown, is_guardable, to_sympy
 from symdice.algebra.recursions import AGAIN, Definition, Recursion
-from symdice.algebra.unevaluated import depth, outermost, raw
+from symdice.algebra.unevaluated import base_and_exponent, depth, outermost, raw
 from symdice.base.clock import tick
 from symdice.base.limits import require, require_bits
 from symdice.kernels.rings.balls import precision
@@ -115,9 +115,7 @@ def _raised(base: Number, exponent: int, run: _Run, rounds: bool) -> Number:
 
 
 def _power(expr: Expr, rounds: bool) -> Rule:
-    base, exponent = expr.args
-    if base is S.ComplexInfinity:  # SymPy writes 0**-k so
-        base, exponent = S.Zero, -exponent
+    base, exponent = base_and_exponent(expr)
     low, high, unusual = _rule(base, rounds), _rule(exponent, False), _unusual(expr, rounds)
 
     def value(run: _Run) -> Number:

@@ -189,7 +189,7 @@ def domain(recipe: Roll) -> Domain:
         for node in postorder(recipe):
             found = gathered(conditions_of(node, found.region()), found)
             if S.false in found.others or not found.region():
-                names = ", ".join(sorted(map(str, recipe.symbols)))
+                names = ", ".join(sorted(s.name for s in recipe.symbols if not s.is_Dummy))
                 raise DiceError(f"No value of {names} makes sense of {node!r}.")
         return found
 

@@ -16,11 +16,13 @@ from symdice import (
     P,
     asymptotic,
     d,
+    export,
     hits,
     pool,
     rolls_until,
     value_at,
 )
+from symdice.algebra import evaluation as algebra
 from symdice.asking import questions
 from symdice.base import clock
 from symdice.base.clock import OutOfTime
@@ -273,3 +275,9 @@ def test_the_wait_for_a_long_run_has_leading_terms(die, at):
     for exact in (wait.mean(), wait.variance()):
         leading = asymptotic(exact, k, terms=1)
         assert abs((leading / exact).subs(at).subs(k, 40) - 1) < 1e-12
+
+
+def test_a_power_of_zero_that_sympy_has_turned_round():
+    chance = Piecewise((p, n >= 1), (0, True)) ** -k  # which holds zoo**k
+    assert algebra.value_at(chance, {n: 0, k: 0}) == value_at(chance, n=0, k=0, p=1) == 1
+    assert eval(export(chance, "python"), {"Fraction": Fraction, "n": 0, "k": 0}) == 1

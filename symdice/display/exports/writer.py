@@ -11,6 +11,7 @@ import sympy
 from sympy import Basic, Dummy, Eq, Expr, Mul, Piecewise, Pow, Rational, S, Sum, Symbol
 
 from symdice.algebra.special_numbers import Stirling
+from symdice.algebra.unevaluated import base_and_exponent
 from symdice.base.errors import DiceError
 from symdice.base.exact import brief, exact
 from symdice.display.latex import is_divisor
@@ -83,7 +84,7 @@ class Writer(ABC):
         if expr.is_Mul or self._divides(expr):
             return self.product(printable(expr))
         if expr.is_Pow:
-            return self.power(*expr.args)
+            return self.power(*base_and_exponent(expr))
         if isinstance(expr, Piecewise):
             return self.cases([(value, self.write(when)) for value, when in expr.args])
         if isinstance(expr, sympy.floor | sympy.ceiling):
