@@ -19,10 +19,10 @@ from symdice.mechanics.outcomes.codings import WHOLE, Coding, Over
 from symdice.mechanics.outcomes.functions import faces_to_try, on_codes
 from symdice.mechanics.outcomes.waiting import waits
 from symdice.recipes.constants import Constant
-from symdice.recipes.functions import rule_for
+from symdice.recipes.functions.calling import rule_for
+from symdice.recipes.functions.tracing import Lookup
 from symdice.recipes.recipe import Recipe
 from symdice.recipes.selections import Predicate, Selection, between, ranges, rounded
-from symdice.recipes.tracing import Lookup
 
 _VERDICTS = Constant(S.Zero), Constant(S.One)
 

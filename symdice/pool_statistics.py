@@ -33,12 +33,12 @@ from symdice.mechanics.pools.ranks import Ranks, all_but, at_an_end, nth_highest
 from symdice.mechanics.pools.spreads import Spread
 from symdice.mechanics.ties.mentions import Source, Tally, Tie, ties_of
 from symdice.recipes.constants import constant
-from symdice.recipes.functions import rule_for
+from symdice.recipes.functions.calling import rule_for
+from symdice.recipes.functions.stand_ins import WholeTuple, as_tuple
+from symdice.recipes.functions.tracing import Rule
 from symdice.recipes.recipe import Recipe
 from symdice.recipes.roll import Roll
 from symdice.recipes.selections import Selection
-from symdice.recipes.stand_ins import WholeTuple, as_tuple
-from symdice.recipes.tracing import Rule
 from symdice.summary import ShowsPool
 
 

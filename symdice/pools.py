@@ -38,11 +38,11 @@ from symdice.mechanics.ties.mentions import Mention, Tie, new_tie, ties_of
 from symdice.mechanics.ties.slips import joined
 from symdice.pool_statistics import PoolStatistics
 from symdice.recipes.constants import Constant
+from symdice.recipes.functions.tracing import Rule
 from symdice.recipes.node import Rolled, written
 from symdice.recipes.recipe import Recipe
 from symdice.recipes.roll import Roll
 from symdice.recipes.selections import Selection
-from symdice.recipes.tracing import Rule
 
 _OF_DICE = {name for name in dir(Die) if not name.startswith("_")}
 

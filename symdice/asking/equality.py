@@ -19,9 +19,9 @@ from symdice.mechanics.outcomes.fractions import numerators
 from symdice.mechanics.outcomes.tuples import Tuples, encoded
 from symdice.mechanics.ties.mentions import ties_of
 from symdice.notation.writer.rolls import spelling
+from symdice.recipes.functions.stand_ins import note_question
 from symdice.recipes.recipe import Recipe
 from symdice.recipes.roll import Roll
-from symdice.recipes.stand_ins import note_question
 from symdice.routes.memo import remembered
 
 # Fixed limits, so that the answer does not depend on where it is asked, and never takes long.

@@ -35,10 +35,10 @@ from symdice.kernels.rings.weights import counts_of
 from symdice.mechanics.dice.shifting import pgf_from_zero
 from symdice.recipes.chances import holds_a_chance, marked, real_symbols
 from symdice.recipes.conditions import domain
+from symdice.recipes.functions.stand_ins import note_question
 from symdice.recipes.recipe import MOST_OUTCOMES_BY_FORMULA, Recipe
 from symdice.recipes.roll import Roll
 from symdice.recipes.selections import has_uncalled_function, rounded
-from symdice.recipes.stand_ins import note_question
 from symdice.routes.memo import UNANSWERED
 from symdice.routes.numeric import Chances, Unbounded, polynomial
 

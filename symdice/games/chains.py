@@ -31,7 +31,7 @@ from symdice.kernels.rings.coefficient_fields import element_as_expr
 from symdice.mechanics.outcomes.fractions import numerators
 from symdice.mechanics.waits.chain_length import Steps
 from symdice.mechanics.waits.gathering import Gathered
-from symdice.recipes.functions import require_uncompared
+from symdice.recipes.functions.calling import require_uncompared
 from symdice.recipes.roll import Roll
 
 _BYTES_PER_MOVE = 200

@@ -15,8 +15,8 @@ from sympy import Dummy, Expr, Symbol
 from symdice.algebra.inequalities import is_integer_valued
 from symdice.algebra.reals import Real
 from symdice.base.errors import DiceError
+from symdice.recipes.functions.tracing import Opaque, Traced
 from symdice.recipes.node import Node
-from symdice.recipes.tracing import Opaque, Traced
 
 N = TypeVar("N", bound=Node)
 

@@ -16,10 +16,10 @@ from symdice.base.exact import exact, plus, whole
 from symdice.formulas.engine.region import INFINITY, Region, as_python, is_infinite
 from symdice.kernels.series.series import Series
 from symdice.recipes.constants import Constant
+from symdice.recipes.functions.tracing import Opaque, Rule
 from symdice.recipes.node import Node, builds, record, written
 from symdice.recipes.recipe import Bounds, Recipe
 from symdice.recipes.series_maps import image_series
-from symdice.recipes.tracing import Opaque, Rule
 from symdice.routes.numeric import fraction
 
 _MOST_RANGES_ONE_BY_ONE = 8

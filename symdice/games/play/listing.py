@@ -18,7 +18,7 @@ from symdice.kernels.markov.decisions import Choice, Game
 from symdice.kernels.markov.policies import MAXIMIZER, MINIMIZER, NOBODY
 from symdice.kernels.rings.coefficient_fields import Element
 from symdice.kernels.rings.polynomials import scalar
-from symdice.recipes.functions import require_uncompared
+from symdice.recipes.functions.calling import require_uncompared
 
 _BYTES_PER_MOVE = 30
 _ENDLESS = "If it has endless states, end it somewhere by returning a payoff."

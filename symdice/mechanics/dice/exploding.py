@@ -41,12 +41,12 @@ from symdice.mechanics.dice.scaling import times as multiple
 from symdice.mechanics.dice.totals import ROLL_WORK, repeat
 from symdice.recipes.conditions import domain
 from symdice.recipes.constants import Constant, indicator, is_between
+from symdice.recipes.functions.tracing import Rule
 from symdice.recipes.node import Node, builds, record, written
 from symdice.recipes.recipe import Bounds, Recipe
 from symdice.recipes.roll import Condition
 from symdice.recipes.selections import Selection, between
 from symdice.recipes.series_maps import image_series
-from symdice.recipes.tracing import Rule
 from symdice.routes.symbolic import Prefers, explicit, fallback, formula, recursive
 
 _MOST_BY_RECURRENCE = 40

@@ -24,11 +24,11 @@ from symdice.kernels.rings.counts import Counts
 from symdice.kernels.series.series import Series
 from symdice.kernels.totals.mixtures import mixture
 from symdice.recipes.constants import Constant, argument
-from symdice.recipes.functions import CALL_WORK, mixed_table, rule_for, table_after
+from symdice.recipes.functions.calling import CALL_WORK, mixed_table, rule_for, table_after
+from symdice.recipes.functions.tracing import Function, Lookup, Opaque, Rule, Traced
 from symdice.recipes.node import Values, record
 from symdice.recipes.recipe import Bounds, Recipe
 from symdice.recipes.series_maps import image_series, mixed_series
-from symdice.recipes.tracing import Function, Lookup, Opaque, Rule, Traced
 from symdice.routes import numeric
 from symdice.routes.symbolic import fallback, formula
 

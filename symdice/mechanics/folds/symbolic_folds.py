@@ -38,12 +38,12 @@ from symdice.mechanics.pools.listing import few_dice
 from symdice.mechanics.ties.binding import rolls_once
 from symdice.mechanics.ties.mentions import Tally, ties_of
 from symdice.recipes.constants import Constant, indicator, is_between
-from symdice.recipes.functions import Calls
+from symdice.recipes.functions.calling import Calls
+from symdice.recipes.functions.stand_ins import Untraceable
+from symdice.recipes.functions.tracing import Opaque
 from symdice.recipes.node import Values, builds, record
 from symdice.recipes.recipe import Bounds, Recipe
 from symdice.recipes.roll import Condition, Roll
-from symdice.recipes.stand_ins import Untraceable
-from symdice.recipes.tracing import Opaque
 from symdice.routes.symbolic import formula
 
 

@@ -15,8 +15,7 @@ from symdice.formulas.engine import region as regions
 from symdice.formulas.engine.ranges import rank
 from symdice.formulas.engine.region import Region
 from symdice.recipes.constants import Constant
-from symdice.recipes.node import Node, Rolled, Values, record
-from symdice.recipes.templates import (
+from symdice.recipes.functions.templates import (
     Template,
     filled,
     integers_in,
@@ -24,7 +23,8 @@ from symdice.recipes.templates import (
     traced_on,
     variable,
 )
-from symdice.recipes.tracing import Guards, Traced, evaluated
+from symdice.recipes.functions.tracing import Guards, Traced, evaluated
+from symdice.recipes.node import Node, Rolled, Values, record
 
 Move: TypeAlias = tuple[Guards, int, tuple[Expr, ...]]
 """Where it applies, the shape of the next state, and the integers in that."""

@@ -42,12 +42,12 @@ from symdice.mechanics.pools.random_pools import RandomPool
 from symdice.mechanics.ties.binding import untied
 from symdice.mechanics.ties.mentions import Mention, once
 from symdice.recipes.constants import Constant
-from symdice.recipes.functions import rule_for
+from symdice.recipes.functions.calling import rule_for
+from symdice.recipes.functions.stand_ins import is_whole
+from symdice.recipes.functions.tracing import Function, Opaque, Rule, Traced, opaque, traced
 from symdice.recipes.node import Rolled
 from symdice.recipes.recipe import Recipe
 from symdice.recipes.roll import Roll
-from symdice.recipes.stand_ins import is_whole
-from symdice.recipes.tracing import Function, Opaque, Rule, Traced, opaque, traced
 
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 

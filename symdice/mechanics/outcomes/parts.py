@@ -10,10 +10,10 @@ from symdice.mechanics.dice.mapping import OfParts
 from symdice.mechanics.outcomes.functions import mapped_to_any, takes_parts
 from symdice.mechanics.outcomes.tuples import Tuples
 from symdice.mechanics.ties.binding import untied
+from symdice.recipes.functions.stand_ins import as_tuple
+from symdice.recipes.functions.tracing import Opaque, traced
 from symdice.recipes.recipe import Recipe
 from symdice.recipes.roll import Roll
-from symdice.recipes.stand_ins import as_tuple
-from symdice.recipes.tracing import Opaque, traced
 
 
 def with_tuple(f: Callable[[Any], Any], *parts: Any) -> Any:

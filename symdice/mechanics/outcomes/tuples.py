@@ -49,10 +49,10 @@ from symdice.mechanics.ties.mentions import (
 )
 from symdice.recipes.conditions import domain
 from symdice.recipes.constants import Constant
+from symdice.recipes.functions.tracing import Lookup, Traced
 from symdice.recipes.node import Rolled, record, written
 from symdice.recipes.recipe import MOST_OUTCOMES_BY_FORMULA, Recipe
 from symdice.recipes.roll import Condition, Roll
-from symdice.recipes.tracing import Lookup, Traced
 from symdice.routes.memo import remembered
 
 

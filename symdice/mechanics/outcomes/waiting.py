@@ -43,13 +43,13 @@ from symdice.mechanics.ties.mentions import Applied, Mention, Source, applied, n
 from symdice.mechanics.whole_rolls.tracing import Trace, of_sets
 from symdice.mechanics.whole_rolls.trees import groups_of_sets, reader, reader_beside, tied_tree
 from symdice.recipes.constants import Constant
-from symdice.recipes.functions import Calls
+from symdice.recipes.functions.calling import Calls
+from symdice.recipes.functions.stand_ins import Untraceable
+from symdice.recipes.functions.templates import changed, integers_in, template_of, traced_on
+from symdice.recipes.functions.tracing import Function, Opaque, Rule, Shown, evaluated, opaque
 from symdice.recipes.node import Rolled, Values, record
 from symdice.recipes.recipe import Bounds, Recipe
 from symdice.recipes.roll import Condition, Roll
-from symdice.recipes.stand_ins import Untraceable
-from symdice.recipes.templates import changed, integers_in, template_of, traced_on
-from symdice.recipes.tracing import Function, Opaque, Rule, Shown, evaluated, opaque
 from symdice.routes.memo import remembered
 
 Tied: TypeAlias = Callable[[Applied, Recipe], Recipe]

@@ -35,9 +35,9 @@ from symdice.mechanics.pools.keeping import Keep, keep
 from symdice.mechanics.pools.patterns import LargestSet, Pattern
 from symdice.mechanics.pools.ranks import AllBut, AtAnEnd, at_an_end
 from symdice.recipes.constants import Constant, is_between
+from symdice.recipes.functions.tracing import Lookup
 from symdice.recipes.node import record
 from symdice.recipes.recipe import Bounds, Recipe
-from symdice.recipes.tracing import Lookup
 from symdice.routes import numeric
 from symdice.routes.symbolic import explicit, fallback
 

@@ -24,10 +24,10 @@ from symdice.kernels.pools.evaluator import Step
 from symdice.kernels.rings.cost_model import selections
 from symdice.mechanics.dice.arithmetic import clamp
 from symdice.mechanics.pools.groups import MOST_SUMMED_OVER, Group
-from symdice.recipes.closures import Reach
-from symdice.recipes.copying import rebuilt
-from symdice.recipes.stand_ins import StandIns, Untraceable
-from symdice.recipes.tracing import Function
+from symdice.recipes.functions.closures import Reach
+from symdice.recipes.functions.copying import rebuilt
+from symdice.recipes.functions.stand_ins import StandIns, Untraceable
+from symdice.recipes.functions.tracing import Function
 
 T = TypeVar("T")
 _MOST_CAPS = 30

@@ -15,10 +15,10 @@ from symdice.kernels.pools.multisets import Roll, every_hand, multisets
 from symdice.kernels.rings.counts import Ways
 from symdice.mechanics.pools.groups import MOST_SUMMED_OVER, Group, written_pool
 from symdice.recipes.constants import Constant
-from symdice.recipes.functions import Calls
+from symdice.recipes.functions.calling import Calls
+from symdice.recipes.functions.stand_ins import Untraceable
+from symdice.recipes.functions.tracing import Function, Opaque, Rule, Shown, Traced, opaque, traced
 from symdice.recipes.recipe import Recipe
-from symdice.recipes.stand_ins import Untraceable
-from symdice.recipes.tracing import Function, Opaque, Rule, Shown, Traced, opaque, traced
 
 _NO, _YES = Constant(S.Zero), Constant(S.One)
 _MANY_ROLLS = 200  # from here on, tracing is tried before following each roll's cases

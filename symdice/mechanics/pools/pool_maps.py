@@ -33,12 +33,12 @@ from symdice.mechanics.pools.listing import (
 )
 from symdice.recipes.conditions import positive
 from symdice.recipes.constants import Constant
-from symdice.recipes.functions import mixed_table
+from symdice.recipes.functions.calling import mixed_table
+from symdice.recipes.functions.tracing import Function, Lookup, Opaque, Rule
 from symdice.recipes.node import Values, record
 from symdice.recipes.recipe import Bounds, Recipe
 from symdice.recipes.roll import Condition
 from symdice.recipes.series_maps import mixed_series
-from symdice.recipes.tracing import Function, Lookup, Opaque, Rule
 from symdice.routes.numeric import fraction
 
 _YES = Constant(S.One)

@@ -12,10 +12,10 @@ from symdice.formulas.engine.region import Region
 from symdice.mechanics.dice.compounds import check_count, never_negative
 from symdice.mechanics.dice.mapping import Map
 from symdice.mechanics.pools.keeping import Keep
+from symdice.recipes.functions.tracing import Traced
 from symdice.recipes.node import Change, Rolled, record
 from symdice.recipes.recipe import Recipe
 from symdice.recipes.roll import Condition
-from symdice.recipes.tracing import Traced
 
 Sizes: TypeAlias = tuple[tuple[Rolled, Recipe], ...]
 

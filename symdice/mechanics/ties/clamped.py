@@ -10,9 +10,9 @@ from symdice.formulas.engine.region import INFINITY, Region
 from symdice.mechanics.dice.exploding import Score
 from symdice.recipes.conditions import PartlyDefined
 from symdice.recipes.constants import Constant
+from symdice.recipes.functions.tracing import Rule
 from symdice.recipes.node import Node, Values, record
 from symdice.recipes.recipe import Recipe
-from symdice.recipes.tracing import Rule
 
 
 @record

@@ -23,12 +23,12 @@ from symdice.mechanics.pools.listing import every_roll, is_listable, traced_on_p
 from symdice.mechanics.pools.pool_maps import PoolMap
 from symdice.mechanics.pools.random_pools import Sizes, sized
 from symdice.recipes.constants import Constant, indicator
-from symdice.recipes.functions import Calls
+from symdice.recipes.functions.calling import Calls
+from symdice.recipes.functions.tracing import Function, Rule
 from symdice.recipes.node import Node, Rolled, Values, record
 from symdice.recipes.recipe import Bounds, Recipe
 from symdice.recipes.roll import Condition
 from symdice.recipes.selections import Selection
-from symdice.recipes.tracing import Function, Rule
 
 _MOST_TERMS_LISTED = 8
 

@@ -28,12 +28,12 @@ from symdice.mechanics.waits.chain_length import Steps, Walked, steps_to_an_end
 from symdice.mechanics.waits.wait import written_die
 from symdice.recipes.conditions import is_impossible, positive
 from symdice.recipes.constants import Constant, indicator
-from symdice.recipes.functions import CALL_WORK, Calls
+from symdice.recipes.functions.calling import CALL_WORK, Calls
+from symdice.recipes.functions.stand_ins import Untraceable
+from symdice.recipes.functions.tracing import Function, Opaque, Rule, Shown, Traced, traced
 from symdice.recipes.node import builds, record
 from symdice.recipes.recipe import Bounds, Recipe
 from symdice.recipes.roll import Condition
-from symdice.recipes.stand_ins import Untraceable
-from symdice.recipes.tracing import Function, Opaque, Rule, Shown, Traced, traced
 from symdice.routes.memo import if_cheap
 from symdice.routes.symbolic import fallback, recursive
 

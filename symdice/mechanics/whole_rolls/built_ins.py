@@ -13,7 +13,7 @@ from typing import Any
 
 from symdice.mechanics.whole_rolls.generators import Comprehension, comprehension
 from symdice.mechanics.whole_rolls.tuples import Counted, Different, Faces, Sorted, Walk
-from symdice.recipes.stand_ins import Untraceable
+from symdice.recipes.functions.stand_ins import Untraceable
 
 
 def _extreme(greatest: bool, items: Sorted, **named: Any) -> Any:

@@ -22,15 +22,15 @@ from symdice.mechanics.dice.faces import Uniform
 from symdice.mechanics.ties.mentions import Tally
 from symdice.mechanics.whole_rolls.rules import RankedTotal
 from symdice.mechanics.whole_rolls.tuples import Faces, SetSizes, Sorted, Walk
-from symdice.recipes.bytecode import reading
-from symdice.recipes.closures import LIBRARIES, Reach, package
 from symdice.recipes.constants import Constant, constant
-from symdice.recipes.functions import rule_for
+from symdice.recipes.functions.bytecode import reading
+from symdice.recipes.functions.calling import rule_for
+from symdice.recipes.functions.closures import LIBRARIES, Reach, package
+from symdice.recipes.functions.stand_ins import Unknown, Untraceable, is_whole
+from symdice.recipes.functions.tracing import Lookup, Rule, Traced, traced
 from symdice.recipes.node import Rolled
 from symdice.recipes.recipe import Recipe
 from symdice.recipes.selections import Predicate, Selection, ranges
-from symdice.recipes.stand_ins import Unknown, Untraceable, is_whole
-from symdice.recipes.tracing import Lookup, Rule, Traced, traced
 
 Runs: TypeAlias = Callable[[Iterator[Any]], Iterator[Any]]
 

@@ -17,9 +17,9 @@ from symdice.mechanics.ties.mentions import Applied, Mention, Source, new_tie
 from symdice.mechanics.whole_rolls.tracing import of_faces
 from symdice.mechanics.whole_rolls.trees import reader, tied_tree
 from symdice.recipes.conditions import positive
+from symdice.recipes.functions.tracing import Opaque, Rule
 from symdice.recipes.recipe import Recipe
 from symdice.recipes.roll import Condition
-from symdice.recipes.tracing import Opaque, Rule
 from symdice.routes.memo import UNANSWERED, remembered
 
 

@@ -13,9 +13,9 @@ from symdice.base.exact import exact
 from symdice.formulas.engine.region import INFINITY, Region, Signal
 from symdice.mechanics.pools.groups import Group, PoolRule
 from symdice.mechanics.ties.mentions import Tally
+from symdice.recipes.functions.stand_ins import Unknown, Untraceable, is_whole
 from symdice.recipes.node import Rolled
 from symdice.recipes.recipe import Bounds
-from symdice.recipes.stand_ins import Unknown, Untraceable, is_whole
 
 Statistic: TypeAlias = Tally | PoolRule
 

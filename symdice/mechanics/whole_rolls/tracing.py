@@ -18,15 +18,21 @@ from symdice.mechanics.ties.mentions import Tally, ties_of
 from symdice.mechanics.whole_rolls.built_ins import BUILT_INS
 from symdice.mechanics.whole_rolls.readings import NewStatistic, Readings, Statistic
 from symdice.mechanics.whole_rolls.tuples import Faces, SetSizes, Sorted
-from symdice.recipes.closures import Reach, inspects
 from symdice.recipes.conditions import conditions_of, domain, is_about_a_roll, postorder
-from symdice.recipes.copying import rebuilt
+from symdice.recipes.functions.closures import Reach, inspects
+from symdice.recipes.functions.copying import rebuilt
+from symdice.recipes.functions.stand_ins import (
+    NegativePower,
+    StandIns,
+    Untraceable,
+    WholeTuple,
+    run,
+)
+from symdice.recipes.functions.tracing import Guards, Opaque, Rule, holds_for_rolls
 from symdice.recipes.node import Rolled
 from symdice.recipes.recipe import Recipe
 from symdice.recipes.roll import Condition
 from symdice.recipes.selections import ranges
-from symdice.recipes.stand_ins import NegativePower, StandIns, Untraceable, WholeTuple, run
-from symdice.recipes.tracing import Guards, Opaque, Rule, holds_for_rolls
 from symdice.routes.memo import remembered
 
 _MOST_STATISTICS = 8

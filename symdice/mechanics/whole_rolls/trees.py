@@ -32,11 +32,11 @@ from symdice.mechanics.ties.mentions import Applied, Mention, Source
 from symdice.mechanics.whole_rolls.readings import Statistic
 from symdice.mechanics.whole_rolls.tracing import Trace, of_faces
 from symdice.recipes.constants import Constant
+from symdice.recipes.functions.tracing import Branches, Lookup, Traced
 from symdice.recipes.node import Rolled
 from symdice.recipes.recipe import Recipe
 from symdice.recipes.roll import Roll
 from symdice.recipes.selections import ranges
-from symdice.recipes.tracing import Branches, Lookup, Traced
 
 Reader: TypeAlias = Callable[[Statistic], Recipe]
 """Returns a statistic of one roll, as a mention of that roll."""

@@ -23,10 +23,10 @@ from symdice.mechanics.pools.ranks import Ranks, all_but, at_an_end, nth_highest
 from symdice.mechanics.ties.mentions import TOTAL, Tally
 from symdice.mechanics.whole_rolls.readings import ANY_VALUE, Readings
 from symdice.mechanics.whole_rolls.rules import NthLargestSet, SetsOfSize
-from symdice.recipes.closures import Reach
+from symdice.recipes.functions.closures import Reach
+from symdice.recipes.functions.stand_ins import Unknown, Untraceable, WholeTuple
 from symdice.recipes.recipe import Bounds, Recipe
 from symdice.recipes.selections import Selection, ranges
-from symdice.recipes.stand_ins import Unknown, Untraceable, WholeTuple
 
 _MOST_ITEMS = 6  # that are handed out one by one, each as a statistic of its own
 

@@ -15,11 +15,11 @@ from sympy import Expr, S, Symbol
 
 from symdice.base.errors import DiceError, NoClosedForm
 from symdice.formulas.engine.region import Region
-from symdice.recipes.closures import Reach
+from symdice.recipes.functions.closures import Reach
+from symdice.recipes.functions.stand_ins import Unknown, Untraceable, is_whole
+from symdice.recipes.functions.tracing import Guards, branches_of, holds_for_rolls
 from symdice.recipes.node import Rolled
 from symdice.recipes.recipe import Recipe
-from symdice.recipes.stand_ins import Unknown, Untraceable, is_whole
-from symdice.recipes.tracing import Guards, branches_of, holds_for_rolls
 
 Template: TypeAlias = Any
 

@@ -26,8 +26,8 @@ from sympy import Expr, Symbol
 from symdice.base.errors import DiceError
 from symdice.base.exact import StandIn, brief
 from symdice.base.ratios import with_ratios
-from symdice.recipes.bytecode import Import, reading, searching_in_turn
-from symdice.recipes.closures import (
+from symdice.recipes.functions.bytecode import Import, reading, searching_in_turn
+from symdice.recipes.functions.closures import (
     BOUND_BUILTINS,
     CONTAINERS,
     LIBRARIES,

@@ -22,9 +22,9 @@ from symdice.algebra.reals import is_declared_real
 from symdice.base.errors import DiceError
 from symdice.base.exact import StandIn, exact, is_value, power
 from symdice.formulas.engine.region import Region, Signal
-from symdice.recipes.bytecode import dicts_for_dice
-from symdice.recipes.closures import Reach, package, symbols_of, unwatched
-from symdice.recipes.copying import Replacing
+from symdice.recipes.functions.bytecode import dicts_for_dice
+from symdice.recipes.functions.closures import Reach, package, symbols_of, unwatched
+from symdice.recipes.functions.copying import Replacing
 from symdice.recipes.node import Rolled
 
 # These give the same value whether numbers are put in before or after. gcd, for one, does not.

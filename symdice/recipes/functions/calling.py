@@ -22,12 +22,11 @@ from symdice.base.progress import progress
 from symdice.formulas.engine.region import OutOfSteps, Region, Split, searching
 from symdice.kernels.rings.counts import Counts, Ways, tally
 from symdice.kernels.totals.mixtures import mixture
-from symdice.recipes.closures import Reach, symbols_of
 from symdice.recipes.constants import Constant
-from symdice.recipes.copying import rebuilt
-from symdice.recipes.recipe import Recipe
-from symdice.recipes.stand_ins import StandIns, Untraceable, run
-from symdice.recipes.tracing import (
+from symdice.recipes.functions.closures import Reach, symbols_of
+from symdice.recipes.functions.copying import rebuilt
+from symdice.recipes.functions.stand_ins import StandIns, Untraceable, run
+from symdice.recipes.functions.tracing import (
     Function,
     Lookup,
     Opaque,
@@ -39,6 +38,7 @@ from symdice.recipes.tracing import (
     opaque,
     traced,
 )
+from symdice.recipes.recipe import Recipe
 
 CALL_WORK = 10_000  # units of work to call a user's function and keep its result
 _CASE_WORK = 2_000_000  # to follow one case of a comparison with a symbol

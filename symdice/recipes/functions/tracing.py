@@ -17,7 +17,6 @@ from symdice.algebra.inequalities import Inequality, nonnegative
 from symdice.base.errors import DiceError, NoClosedForm
 from symdice.base.exact import brief
 from symdice.formulas.engine.region import Region, cases
-from symdice.recipes.closures import Reach
 from symdice.recipes.conditions import (
     PartlyDefined,
     conditions_of,
@@ -26,10 +25,18 @@ from symdice.recipes.conditions import (
     postorder,
 )
 from symdice.recipes.constants import Constant, argument
-from symdice.recipes.copying import Held, rebuilt
+from symdice.recipes.functions.closures import Reach
+from symdice.recipes.functions.copying import Held, rebuilt
+from symdice.recipes.functions.stand_ins import (
+    NegativePower,
+    StandIns,
+    Unknown,
+    Untraceable,
+    is_whole,
+    run,
+)
 from symdice.recipes.node import NO_SYMBOLS, Node, Rolled, Values, record, written
 from symdice.recipes.recipe import Recipe
-from symdice.recipes.stand_ins import NegativePower, StandIns, Unknown, Untraceable, is_whole, run
 
 Function = Callable[..., Recipe]
 Shown = tuple[int, ...]

@@ -31,7 +31,7 @@ import sympy
 from sympy import Integer, Rational, Symbol
 
 from symdice.base.exact import StandIn
-from symdice.recipes.bytecode import Import, reading
+from symdice.recipes.functions.bytecode import Import, reading
 from symdice.recipes.node import Node
 
 _PLAIN = frozenset({int, bool, float, str, bytes, type(None), range, Fraction, Integer, Rational})
