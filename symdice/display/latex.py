@@ -53,7 +53,7 @@ _SPECIAL = {
 }
 _RUNS = re.compile("([" + re.escape("".join(_SPECIAL)) + "])")
 _NAME = re.compile(r"([A-Za-z]+)(?:_?([0-9]+)|_([A-Za-z0-9]+))?")
-_WIDE = 55  # signs
+_WIDE = 60  # signs
 _GREEK = greek_letters_set - {"omicron"}
 
 
@@ -74,7 +74,9 @@ def _letters(name: str) -> str:
 
 
 def _width(tex: str) -> int:
-    """Count the signs that take room in a line: not commands, brackets or limits."""
+    """Count the signs that take room in a line: not commands, limits or the later rows of cases."""
+    tex = re.sub(r"\\\\.*?\\end\{cases\}|\\begin\{cases\}", "", tex)
+    tex = re.sub(r"\\(max|min|sum)", r" \1", tex)
     return len(re.sub(r"\\[a-z]+|[_^]\{[^{}]*\}|[{}\s]", "", tex))
 
 
