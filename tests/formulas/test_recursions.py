@@ -139,6 +139,11 @@ def test_a_reroll_that_never_ends_is_refused():
         wins.reroll(at_least=-1, times=sympy.oo).mean()
 
 
+def test_a_fold_of_truth_values_is_an_event():
+    has_a_pair = fold(lambda found, face, count: found or count >= 2, False, pool(n, d(s)))
+    assert P(has_a_pair).subs({n: 3, s: 6}) == 1 - Rational(6 * 5 * 4, 6**3)
+
+
 def test_a_fraction_in_a_step_undoes_its_trace():
     X = fold(lambda z, v, i: z + i * (v > t), 0, pool(n, d(6)))
     assert X.subs(t=2).mean() == 2 * n / 3

@@ -105,7 +105,7 @@ def test_formulas_that_once_had_no_value_at_an_edge(question, point):
     "question",
     [
         "fold(lambda z, v, i: z + v * i, 0, pool(2, pool(0, d(s)).once().drop_highest(3))).mean()",
-        "fold(lambda z, v, i: z + i, 0, pool(n, d(3))) + Die([(1, 0), (0, 1)])",
+        "fold(lambda z, v, i: z + (v,) * i, (), pool(n, d(3))) + Die([(1, 0), (0, 1)])",
     ],
 )
 def test_what_waits_for_numbers_says_so(question):
@@ -126,9 +126,9 @@ def test_a_tied_keep_that_makes_no_difference():
 
 
 def test_a_cell_without_room_to_test_its_accuracy_warns():
-    chance = with_symdice("P(12 @ d(s).explode() / 5 < k)")
+    chance = with_symdice("pool(n, d(s)).drop_lowest().pmf(k)")
     with pytest.warns(DiceWarning, match="no room"):
-        export(chance, "spreadsheet", {"s": "A1", "k": "B1"})
+        export(chance, "spreadsheet", {"n": "A1", "s": "B1", "k": "C1"})
 
 
 def test_factors_too_large_for_flint_to_sort():

@@ -125,6 +125,8 @@ class WaitingFold(Waiting):
         return add(*totals, Constant(step.start[0]))
 
     def bounds(self, region: Region) -> Bounds:
+        if self.step is not None and all(isinstance(shape, bool) for shape in self.step.shapes):
+            return S.Zero, S.One
         try:
             return self._as_a_total.bounds(region)
         except NoClosedForm:
