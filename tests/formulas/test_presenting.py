@@ -219,6 +219,16 @@ def test_no_case_stays_in_a_sum_whose_limits_can_carry_it():
     assert chance.has(Sum) and not any(total.has(Piecewise) for total in chance.atoms(Sum))
 
 
+@pytest.mark.parametrize("faces", [1, t])
+def test_a_total_of_rerolled_dice_is_a_double_sum_without_cases(faces):
+    total = n @ d(6).reroll(at_most=faces)
+    chance = total.pmf(s)
+    assert len(chance.args[0].expr.atoms(Sum)) <= 2 and not chance.args[0].expr.has(Piecewise)
+    for dice, target, most in product(range(4), range(-1, 20), (0, 1, 5)):
+        rolled = total.subs({n: dice, t: most} if faces == t else {n: dice})
+        assert value_at(chance, n=dice, s=target, t=most) == rolled.pmf(target)
+
+
 def test_cases_inside_a_difference_become_limits():
     chance = d(s).explode(at_least=n).pmf(t)
     assert len(chance.args) == 3 and not any(value.has(Piecewise) for value, _ in chance.args)

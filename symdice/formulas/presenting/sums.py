@@ -160,9 +160,11 @@ def within_limits(total: Expr, known: Known) -> Expr | None:
     highs.append(last)
     # A reader may take a sum with reversed limits for a negative one, as SymPy does.
     doubts = [(a - 1, b) for a in lows for b in highs if not known.surely(a - 1, b)]
-    if doubts and (known.indices or len(doubts) > _MOST_PARTED):
-        return None
     is_ordered = And(*(a <= b for a, b in doubts))
+    if doubts and known.indices and len(lows) == 1 and known.surely(first - 1, last):
+        is_ordered = when.subs(index, first)  # a case that the outer sum's limits can carry in turn
+    elif doubts and (known.indices or len(doubts) > _MOST_PARTED):
+        return None
     known = known.given(is_ordered)
     low = next((a for a in lows if all(known.surely(b, a) for b in lows)), Max(*lows))
     high = next((a for a in highs if all(known.surely(a, b) for b in highs)), Min(*highs))

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from functools import partial
+from itertools import pairwise
 
 from sympy import Expr, S
 
@@ -148,6 +149,9 @@ def _repeated_chance(count: Expr, die: Recipe, low: Expr, high: Expr, region: Re
     is_near = all(is_infinite(end) or end.is_Integer for end in (low, high))
     if len(faces) > _MOST_FACES_BY_CASES and not (die.has_numeric_shape or is_near):
         raise NoClosedForm  # each case of the die would get nested sums of its own
+    runs = 1 + sum(v + 1 != w or p != q for (v, p), (w, q) in pairwise(faces))
+    if len(faces) > 2 * runs and not is_near:
+        raise NoClosedForm  # a sum for each run of equally likely faces is shorter
     bounds = count * faces[0][0], count * faces[-1][0]
     pmf = partial(multinomial_chance, count, faces)
     is_far_tail = high is INFINITY and low.is_Integer and low > _MOST_TERMS_FROM_1
