@@ -292,3 +292,10 @@ def test_other_tools_read_the_new_forms():
     assert asymptotic(P(pool(3, d(s)).largest_set() >= 2), s, terms=1) == 3 / s
     clash = P(pool(n, d(s)).largest_set() >= 2)
     assert (asymptotic(clash, s, terms=1) - n * (n - 1) / (2 * s)).expand() == 0
+
+
+def test_an_edge_of_a_long_list_has_no_cases_within_a_formula():
+    chance = pool(n, d(6)).keep_highest(2).pmf(t)
+    values = [value for value, _ in chance.args]
+    assert all(isinstance(value, Piecewise) or not value.has(Piecewise) for value in values)
+    assert [6 * value_at(chance, n=1, t=target) for target in range(8)] == [0, 1, 1, 1, 1, 1, 1, 0]

@@ -55,6 +55,7 @@ def _as_on_paper(answer: Expr, known: Known) -> Expr:
     if answer != with_long_sums:
         answer = with_plain_indices(inside_out(answer, sums.whole_choice, known), known.taken)
         answer = case_lists.with_cases_outside(answer, known, merge=False)
+        answer = in_each_case(answer, case_lists.with_cases_outside, known)  # if the list is long
     answer = fewer_cases.with_joined_limits(fewer_cases.with_plain_edges(answer, known), known)
     answer = outside_in(answer, floors.combined_floors, known)
     for rule in (
