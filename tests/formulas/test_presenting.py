@@ -299,3 +299,8 @@ def test_an_edge_of_a_long_list_has_no_cases_within_a_formula():
     values = [value for value, _ in chance.args]
     assert all(isinstance(value, Piecewise) or not value.has(Piecewise) for value in values)
     assert [6 * value_at(chance, n=1, t=target) for target in range(8)] == [0, 1, 1, 1, 1, 1, 1, 0]
+
+
+def test_a_remainder_by_a_symbol_has_no_period():
+    beats = Die.from_pgf((1 + 3 * q**2) / (6 - q - q**2), q) >= d(s * s).explode()
+    assert value_at(beats.pmf(t), s=2, t=0) == beats.subs(s=2).pmf(0)

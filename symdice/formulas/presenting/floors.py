@@ -40,6 +40,8 @@ _LONGEST = 600  # to read; multiplying out more takes long
 
 def _period(rounded: Expr, symbol: Expr) -> int | None:
     """Return after how many steps the rounding repeats, if its argument is linear."""
+    if isinstance(rounded, Mod) and not rounded.args[1].is_Number:
+        return None
     inner = rounded.args[0] / rounded.args[1] if isinstance(rounded, Mod) else rounded.args[0]
     start, step = expand(inner).as_coeff_Add()
     slope = step / symbol
