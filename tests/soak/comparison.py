@@ -15,6 +15,7 @@ from random import Random
 from sympy import Eq, Piecewise, Rational, S, true
 
 from symdice import DiceError, DiceWarning, Die, NoClosedForm, TooLarge, check
+from symdice.algebra.recursions import Recursion
 from tests.soak import oracle
 from tests.soak.evaluating import WAYS, agrees, spreadsheet_row, value_by
 from tests.soak.recipes import (
@@ -382,6 +383,7 @@ class Symbolic(Comparison):
             f = with_symdice(question, X=X)
         if f is None:
             return
+        self.tally["formulas that hold a recursion"] += S(f).has(Recursion)
         for at, truth, own, expected in answers:
             at, slack = at | {SYMBOLS[v]: S(own[v]) for v in own}, _slack(question, truth)
             for way in self.some(WAYS, 2):
