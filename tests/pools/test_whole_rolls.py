@@ -1,5 +1,6 @@
 """Formulas for functions of a whole roll, against the same functions called on every roll."""
 
+import collections
 import pickle
 from collections import Counter
 from fractions import Fraction
@@ -104,7 +105,7 @@ OF_FACES = [
     lambda r: sum(i * v for i, v in enumerate(r)) > 1,
     lambda r: sum(i * v + i for i, v in enumerate(r[::-1], 1)),
     lambda r: max(Counter(r).values()) + Counter(r)[2],
-    lambda r: sorted(Counter(r).values()) == [1, 2],
+    lambda r: sorted(collections.Counter(r).values()) == [1, 2],
     second_lowest_or_nine,
     top_two,
     with_its_own_sum,

@@ -110,7 +110,7 @@ class _Copier:
             inner = self._around if package(value.func) == "symdice" else self.copied
             keywords = {name: inner(item) for name, item in value.keywords.items()}
             return partial(self.copied(value.func), *map(inner, value.args), **keywords)
-        if id(value) not in self.changing:
+        if id(value) not in self.changing and not self._lends_a_replaced_function(value):
             return copy(value) if kind in (dict, list, set) else value
         if symbols_of(value):
             return self.replacement.of(value)
@@ -139,6 +139,11 @@ class _Copier:
             vars(module).update(vars(value))
             return self._with_attributes(value, module)
         return self._instance(value)
+
+    def _lends_a_replaced_function(self, value: Any) -> bool:
+        """Tell whether this is a module such as the first word of ``collections.Counter``."""
+        used = self.reach.parts[id(value)] if isinstance(value, ModuleType) else ()
+        return any(part is old for part in used for old in self.replacement.functions)
 
     def _around(self, value: Any) -> Any:
         """Copy what is the user's inside one of our wrappers, but share the wrapper's state."""
