@@ -115,6 +115,14 @@ def test_spreadsheet_formulas_in_libreoffice(tmp_path):
             assert float(shown.replace(",", ".")) == expected, (formula, point)
 
 
+@pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
+def test_a_cell_takes_no_remainder_by_0_that_its_condition_rules_out(tmp_path):
+    divides = Piecewise((1, (j >= 1) & sp.Eq(sp.Mod(n, j), 0)), (0, True))
+    formulas = divides.subs(j, k), Sum(divides, (j, 0, n))
+    cells = [export(f, "spreadsheet", {"n": "A1", "k": "B1"}) for f in formulas]
+    assert calculate([[12, 0, *cells]], tmp_path) == [["12", "0", "0", "6"]]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

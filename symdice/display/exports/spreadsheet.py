@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 
 import sympy
-from sympy import Basic, Dummy, Expr, Mul, Rational, S, Sum, Symbol
+from sympy import Basic, Dummy, Expr, Mul, Rational, S, Sum, Symbol, sift
 
 from symdice.algebra.unevaluated import cases as piecewise
 from symdice.algebra.unevaluated import raw
@@ -252,6 +252,12 @@ class SpreadsheetWriter(Writer):
             return self.call("ATAN2", *map(self.write, reversed(expr.args)))
         if expr is S.NaN:
             return Code("NA()")
+        if isinstance(expr, sympy.And):
+            # AND works out all its parts, even a remainder by 0 that another part rules out.
+            risky, safe = sift(expr.args, _may_divide_by_zero, binary=True)
+            if risky and safe:
+                guard, rest = (self.write(sympy.And(*parts)) for parts in (safe, risky))
+                return self.choice(guard, rest, self.write(S.false))
         if not expr.free_symbols & {*self.arrays}:
             return None
         # AND, OR, MIN and MAX would reduce a whole array to one value.
@@ -281,6 +287,12 @@ def _depth(formula: str) -> int:
             calls.append(token != "(")
             deepest = max(deepest, calls.count(True))
     return deepest
+
+
+def _may_divide_by_zero(expr: Basic) -> bool:
+    divisors = [part.args[1] for part in expr.atoms(sympy.Mod)]
+    divisors += [power.base for power in expr.atoms(sympy.Pow) if power.exp.is_negative]
+    return any(divisor.free_symbols for divisor in divisors)
 
 
 def _alternates(expr: Expr) -> bool:
