@@ -18,6 +18,7 @@ from sympy import (
     Mul,
     S,
     Symbol,
+    binomial,
     expand,
     factor,
     solveset,
@@ -104,7 +105,9 @@ def positive(
         value = collect_terms(chance(part), part)
         if value.is_Rational:
             return bool(value > 0)
-        top = together(value).as_numer_denom()[0]
+        top, bottom = together(value).as_numer_denom()
+        if isinstance(bottom, binomial) and part.surely(0, bottom.args[0]):
+            value = top  # the number of hands is 0 where another need fails, and would give nan
         for piece in Mul.make_args(factor(top) if top.is_polynomial() else top):
             if piece == 0:
                 return False

@@ -156,3 +156,10 @@ def test_refusals():
     ):
         with pytest.raises(DiceError, match=message):
             wrong()
+
+
+def test_conditions_are_false_and_not_nan_where_the_deck_is_too_small():
+    m, j = symbols("m j")
+    mine, yours = deal([1, 2, 2], (m, 2 * j))
+    conditions = mine.sum().given(yours.count(2) > 0).conditions
+    assert [conditions.subs({j: size, m: 0}) for size in range(4)] == [False, True, False, False]
