@@ -304,3 +304,9 @@ def test_an_edge_of_a_long_list_has_no_cases_within_a_formula():
 def test_a_remainder_by_a_symbol_has_no_period():
     beats = Die.from_pgf((1 + 3 * q**2) / (6 - q - q**2), q) >= d(s * s).explode()
     assert value_at(beats.pmf(t), s=2, t=0) == beats.subs(s=2).pmf(0)
+
+
+def test_a_sum_takes_in_no_term_with_a_remainder_by_0():
+    remainder = (2 * t) % Die.from_pgf(3 * q / (4 - q), q)
+    near = sum(Rational(3, 4**face) * (6 % face) for face in range(1, 30))
+    assert abs(value_at(remainder.mean(), t=3) - near) < 1e-15

@@ -178,7 +178,10 @@ def _term_at(total: Sum, place: Expr, known: Known) -> Expr | None:
     term, index, _, _ = total.outer_level()
     if term.has(Piecewise):  # SymPy would work out the cases that do not apply
         return None
-    found = inside_out(term.subs(index, place), written_out, known)
+    try:
+        found = inside_out(term.subs(index, place), written_out, known)
+    except ZeroDivisionError:  # a remainder by 0
+        return None
     return found if is_defined(found, known) else None
 
 
