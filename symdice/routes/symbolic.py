@@ -22,12 +22,12 @@ from functools import cache, partial, wraps
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, cast
 
-from sympy import Add, Expr, Integer, S, Sum, Symbol
+from sympy import Expr, S, Sum, Symbol
 
 from symdice.base.errors import DiceError, NoClosedForm, TooLarge
 from symdice.formulas.dice.cumulants import cumulants_from
 from symdice.formulas.engine.explicit import each_in_place, in_place
-from symdice.formulas.engine.ranges import by_lookup, by_series
+from symdice.formulas.engine.ranges import by_lookup, by_series, expected_value
 from symdice.formulas.engine.region import INFINITY, Region, searching
 from symdice.formulas.engine.sums import Term
 from symdice.routes import numeric
@@ -194,7 +194,7 @@ def _expect(die: Recipe, function: Term, region: Region) -> Expr:
         if (chances := die.small_table) is None:
             return None
         region.spend(len(chances) // 20)
-        return Add(*(p * function(Integer(v), region) for v, p in chances.items()))
+        return expected_value(chances, function, region)
 
     return _first_answer(die, _routes(die, "expect", from_table, function, region))
 

@@ -1,4 +1,4 @@
-"""The chance of a range of outcomes, from whichever description of a die is at hand."""
+"""The chance of a range of outcomes, or a mean, from whichever description of a die is at hand."""
 
 from __future__ import annotations
 
@@ -58,6 +58,11 @@ def by_lookup(chances: Mapping[int, Expr], low: Expr, high: Expr, region: Region
     if last - first == len(outcomes):
         return S.One
     return Add(*(chances[outcome] for outcome in outcomes[first:last]))
+
+
+def expected_value(chances: Mapping[int, Expr], function: Term, region: Region) -> Expr:
+    """Return the mean of a function of X from a table."""
+    return Add(*(p * function(S(v), region) for v, p in chances.items()))
 
 
 def _term(series: Series, t: Expr, summed: bool, region: Region) -> Expr:

@@ -6,7 +6,7 @@ from sympy import Add, Expr, S
 
 from symdice.base.errors import NoClosedForm
 from symdice.formulas.dice.hypergeometric import hands, hypergeometric_chance
-from symdice.formulas.engine.ranges import by_cdf, by_lookup
+from symdice.formulas.engine.ranges import by_cdf, by_lookup, expected_value
 from symdice.formulas.engine.region import Region
 from symdice.formulas.engine.sums import Term
 from symdice.kernels.rings.counts import Counts, tally
@@ -112,4 +112,4 @@ class Dealt(WrappedRule):
 
     @fallback("expect")
     def _over_outcomes(self, function: Term, region: Region) -> Expr:
-        return Add(*(p * function(S(v), region) for v, p in self.outcomes(region).items()))
+        return expected_value(self.outcomes(region), function, region)

@@ -13,6 +13,7 @@ from sympy import Expr, S, Symbol
 from symdice.base.errors import TooLarge
 from symdice.formulas.dice.cumulants import cumulants_from
 from symdice.formulas.engine.like_terms import collect_terms
+from symdice.formulas.engine.ranges import expected_value
 from symdice.formulas.engine.region import INFINITY, Region
 from symdice.formulas.engine.sums import Term
 from symdice.kernels.rings.counts import Counts, tally
@@ -117,7 +118,7 @@ class Event(Recipe):
             p = self.probability(region)
             chances = ((S.Zero, 1 - p), (S.One, p))
             return sum((q * function(v, region) for v, q in chances if q != 0), S.Zero)
-        return sum((p * function(S(v), region) for v, p in self.outcomes(region).items()), S.Zero)
+        return expected_value(self.outcomes(region), function, region)
 
     @formula("cumulants")
     def _cumulants(self, order: int, region: Region) -> list[Expr]:

@@ -17,7 +17,7 @@ from symdice.formulas.counting.classes import smallest
 from symdice.formulas.counting.sweeps import State, Sweep, Turn, over_faces, overlap
 from symdice.formulas.dice.cumulants import cumulants_from
 from symdice.formulas.dice.orderings import highest_dice
-from symdice.formulas.engine.ranges import by_lookup
+from symdice.formulas.engine.ranges import by_lookup, expected_value
 from symdice.formulas.engine.region import INFINITY, Region, is_infinite
 from symdice.formulas.engine.sums import Term, sum_over, written_out
 from symdice.kernels.pools.contests import versus
@@ -209,7 +209,7 @@ class Versus(OnPools):
 
     @fallback("expect")
     def _over_outcomes(self, function: Term, region: Region) -> Expr:
-        return Add(*(p * function(S(v), region) for v, p in self.outcomes(region).items()))
+        return expected_value(self.outcomes(region), function, region)
 
     def _outcomes(self, region: Region) -> None:
         """There are no point chances to list: they come from the outcomes."""

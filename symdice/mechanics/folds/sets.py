@@ -8,13 +8,13 @@ from functools import cache
 from itertools import pairwise
 from typing import Any
 
-from sympy import Add, Expr, Integer, Mul, S
+from sympy import Expr, Integer, Mul, S
 
 from symdice.base.errors import DiceError, NoClosedForm, warn
 from symdice.base.exact import brief
 from symdice.formulas.counting.patterns import sets_by_coincidences
 from symdice.formulas.dice.orderings import sets_chance
-from symdice.formulas.engine.ranges import by_lookup, rank
+from symdice.formulas.engine.ranges import by_lookup, expected_value, rank
 from symdice.formulas.engine.region import INFINITY, Region
 from symdice.formulas.engine.sums import Term
 from symdice.kernels.pools.shapes import fair_sets
@@ -185,4 +185,4 @@ class Sets(PoolRule):
 
     @formula("expect")
     def _over_outcomes(self, function: Term, region: Region) -> Expr:
-        return Add(*(p * function(S(v), region) for v, p in self.outcomes(region).items()))
+        return expected_value(self.outcomes(region), function, region)

@@ -8,13 +8,13 @@ from functools import partial
 from itertools import permutations
 from random import Random
 
-from sympy import Add, Dummy, Expr, Integer, S, Symbol
+from sympy import Dummy, Expr, Integer, S, Symbol
 
 from symdice.base.errors import DiceError
 from symdice.base.exact import whole
 from symdice.formulas.engine.like_terms import collect_terms
 from symdice.formulas.engine.piecewise import where
-from symdice.formulas.engine.ranges import by_lookup, by_series
+from symdice.formulas.engine.ranges import by_lookup, by_series, expected_value
 from symdice.formulas.engine.region import INFINITY, Outside, Region
 from symdice.formulas.engine.sums import Term
 from symdice.formulas.waits import patterns as formulas
@@ -190,7 +190,7 @@ class FirstPattern(Recipe):
 
     @formula("expect")
     def _expect(self, function: Term, region: Region) -> Expr:
-        return Add(*(p * function(Integer(v), region) for v, p in self.outcomes(region).items()))
+        return expected_value(self.outcomes(region), function, region)
 
 
 def _require_faces(die: Recipe, patterns: Sequence[Pattern], coding: Coding) -> None:
